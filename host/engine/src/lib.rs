@@ -1,0 +1,1 @@
+//! Access, admission and the reconcile loop.

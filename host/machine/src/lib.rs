@@ -1,0 +1,1 @@
+//! Checkouts, builds and processes under runc.

@@ -1,0 +1,1 @@
+//! Structural schemas and CEL rules, as Kubernetes reads them.

@@ -1,0 +1,1 @@
+//! The plugins and packages embedded in the binary.
