@@ -1,0 +1,169 @@
+use serde_json::{Map, Value, json};
+
+use crate::{Error, secret};
+
+/// The annotation on a claim kind's Definition that names its composite kind.
+pub const CLAIM_OF: &str = "setpoint/claim-of";
+
+type Fields = Map<String, Value>;
+
+/// Turns a CRD, an XRD, a Crossplane Composition, or a Kubernetes Namespace or Secret into its
+/// `setpoint/v1` equivalent. Anything else is returned as it is.
+///
+/// A field that is unknown here stays, so that the schema check names it. An XRD with `claimNames`
+/// is two Definitions, which takes [`adopt_all`].
+pub fn adopt(mut document: Value) -> Result<Value, Error> {
+    let text = |field| document[field].as_str().unwrap_or_default();
+    let (kind, spec) = match (text("apiVersion"), text("kind")) {
+        ("apiextensions.k8s.io/v1", "CustomResourceDefinition") => {
+            ("Definition", Some(definition(take_spec(&mut document)?)?))
+        }
+        ("apiextensions.k8s.io/v1beta1", "CustomResourceDefinition") => {
+            return Err(Error::unsupported(
+                "apiVersion",
+                "use apiextensions.k8s.io/v1",
+            ));
+        }
+        ("apiextensions.crossplane.io/v1", XRD) => (
+            "Definition",
+            Some(composite(take_spec(&mut document)?, "Cluster")?),
+        ),
+        ("apiextensions.crossplane.io/v2", XRD) => (
+            "Definition",
+            Some(composite(take_spec(&mut document)?, "Namespaced")?),
+        ),
+        ("apiextensions.crossplane.io/v1", "Composition") => {
+            ("Composition", Some(composition(take_spec(&mut document)?)?))
+        }
+        ("v1", "Namespace") => ("Namespace", None),
+        ("v1", "Secret") => ("Secret", Some(secret::spec(&document)?)),
+        _ => return Ok(document),
+    };
+    let metadata = metadata(&document["metadata"], kind == "Secret");
+    let mut adopted = json!({"apiVersion": "setpoint/v1", "kind": kind, "metadata": metadata});
+    if let Some(spec) = spec {
+        adopted["spec"] = spec;
+    }
+    Ok(adopted)
+}
+
+/// Like [`adopt`], but an XRD with `claimNames` also gives a Definition of the namespaced claim kind.
+pub fn adopt_all(mut document: Value) -> Result<Vec<Value>, Error> {
+    let is_xrd = document["kind"] == XRD;
+    let spec = document.get_mut("spec").and_then(Value::as_object_mut);
+    let claim_names = spec
+        .filter(|_| is_xrd)
+        .and_then(|spec| spec.remove("claimNames"));
+    let adopted = adopt(document)?;
+    let Some(names) = claim_names.filter(|names| !names.is_null()) else {
+        return Ok(vec![adopted]);
+    };
+    let (Some(plural), Some(group)) = (names["plural"].as_str(), adopted["spec"]["group"].as_str())
+    else {
+        return Err(Error::unsupported(
+            "spec.claimNames",
+            "needs a plural, and spec.group beside it",
+        ));
+    };
+    let mut claim = adopted.clone();
+    let mut annotations = adopted["metadata"]["annotations"]
+        .as_object()
+        .cloned()
+        .unwrap_or_default();
+    annotations.insert(CLAIM_OF.into(), adopted["spec"]["names"]["kind"].clone());
+    claim["metadata"] = json!({"name": format!("{plural}.{group}"), "annotations": annotations});
+    if let Some(labels) = adopted["metadata"].get("labels") {
+        claim["metadata"]["labels"] = labels.clone();
+    }
+    claim["spec"]["scope"] = "Namespaced".into();
+    claim["spec"]["names"] = names;
+    Ok(vec![adopted, claim])
+}
+
+const XRD: &str = "CompositeResourceDefinition";
+
+fn take_spec(document: &mut Value) -> Result<Fields, Error> {
+    match document["spec"].take() {
+        Value::Object(spec) => Ok(spec),
+        _ => Err(Error::unsupported("spec", "must be given, as a map")),
+    }
+}
+
+/// What the author wrote, without what a cluster added.
+fn metadata(theirs: &Value, namespaced: bool) -> Fields {
+    let mut ours: Fields = ["name", "generateName", "labels", "annotations"]
+        .into_iter()
+        .chain(namespaced.then_some("namespace"))
+        .filter(|field| !theirs[field].is_null())
+        .map(|field| (field.to_owned(), theirs[field].clone()))
+        .collect();
+    if let Some(Value::Object(annotations)) = ours.get_mut("annotations") {
+        // It repeats the whole manifest, a Secret's values included.
+        annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+    }
+    ours
+}
+
+fn definition(mut spec: Fields) -> Result<Value, Error> {
+    // Served versions share one schema here, which leaves a webhook nothing to convert.
+    spec.remove("conversion");
+    if spec.remove("preserveUnknownFields") == Some(true.into()) {
+        return Err(Error::unsupported(
+            "spec.preserveUnknownFields",
+            "set x-kubernetes-preserve-unknown-fields in the schema instead",
+        ));
+    }
+    Ok(spec.into())
+}
+
+fn composite(mut spec: Fields, default_scope: &str) -> Result<Value, Error> {
+    if spec
+        .remove("claimNames")
+        .is_some_and(|names| !names.is_null())
+    {
+        return Err(Error::unsupported(
+            "spec.claimNames",
+            "this makes two Definitions: use `setpoint apply`, or write each on its own",
+        ));
+    }
+    let scope = spec.entry("scope").or_insert(default_scope.into());
+    if *scope == "LegacyCluster" {
+        *scope = "Cluster".into();
+    }
+    // Children always go before their parent here, and no CRD is generated to put labels on.
+    spec.remove("defaultCompositeDeletePolicy");
+    spec.remove("metadata");
+    let versions = spec.get_mut("versions").and_then(Value::as_array_mut);
+    for version in versions
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_object_mut)
+    {
+        if let Some(referenceable) = version.remove("referenceable") {
+            version.insert("storage".into(), referenceable);
+        }
+        // Crossplane lets an XRD leave out the type of its schema's root.
+        let root = version
+            .get_mut("schema")
+            .and_then(|schema| schema.get_mut("openAPIV3Schema"));
+        if let Some(Value::Object(root)) = root {
+            root.entry("type").or_insert("object".into());
+        }
+    }
+    definition(spec)
+}
+
+fn composition(mut spec: Fields) -> Result<Value, Error> {
+    let legacy = spec.remove("mode").is_some_and(|mode| mode != "Pipeline");
+    if legacy || spec.contains_key("resources") {
+        return Err(Error::unsupported(
+            "spec.mode",
+            "only Pipeline is supported: move spec.resources into a function-patch-and-transform step",
+        ));
+    }
+    // Crossplane 1 fills this in on every Composition.
+    if spec.get("publishConnectionDetailsWithStoreConfigRef") == Some(&json!({"name": "default"})) {
+        spec.remove("publishConnectionDetailsWithStoreConfigRef");
+    }
+    Ok(spec.into())
+}

@@ -1,0 +1,16 @@
+//! Reads YAML and JSON within limits, and adopts Kubernetes and Crossplane manifests.
+
+mod adopt;
+mod error;
+mod json;
+mod limits;
+mod secret;
+mod stream;
+mod yaml;
+
+pub use adopt::{CLAIM_OF, adopt, adopt_all};
+pub use error::{Error, Reason};
+pub use json::from_json;
+pub use limits::{MAX_ALIAS_NODES, MAX_ALIASES, MAX_BYTES, MAX_DEPTH};
+pub use stream::{Document, read_all};
+pub use yaml::from_yaml;
