@@ -1,0 +1,78 @@
+//! The attributes that export a plugin. Use them through `setpoint_sdk::prelude`.
+
+use proc_macro::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::parse::Nothing;
+use syn::{ItemFn, ItemImpl, parse_macro_input};
+
+/// Exports `fn(Review<Settings>) -> Verdict` as the component's policy. It may also return
+/// `Result<Verdict, Failure>`.
+#[proc_macro_attribute]
+pub fn policy(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(arguments as Nothing);
+    let item = parse_macro_input!(item as ItemFn);
+    let name = &item.sig.ident;
+    let guest = quote! {
+        impl __glue::policy::Guest for __Plugin {
+            fn describe() -> __glue::Description {
+                __glue::policy::describe(#name)
+            }
+            fn review(request: __glue::policy::Request) -> __glue::policy::Answer {
+                __glue::policy::review(#name, request)
+            }
+        }
+    };
+    export(&item, "policy", guest)
+}
+
+/// Exports `fn(Compose<Input>) -> Result<Composed, Failure>` as the component's function.
+#[proc_macro_attribute]
+pub fn function(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(arguments as Nothing);
+    let item = parse_macro_input!(item as ItemFn);
+    let name = &item.sig.ident;
+    let guest = quote! {
+        impl __glue::function::Guest for __Plugin {
+            fn describe() -> __glue::Description {
+                __glue::function::describe(#name)
+            }
+            fn compose(request: __glue::function::Request) -> __glue::function::Answer {
+                __glue::function::compose(#name, request)
+            }
+        }
+    };
+    export(&item, "function", guest)
+}
+
+/// Exports an `impl Driver` as the component's driver.
+#[proc_macro_attribute]
+pub fn driver(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(arguments as Nothing);
+    let item = parse_macro_input!(item as ItemImpl);
+    let driver = &item.self_ty;
+    export(
+        &item,
+        "driver",
+        quote! { type __Plugin = __glue::driver::Exported<#driver>; },
+    )
+}
+
+/// The item as written, and its world's exports. These exist only on wasm32, so that the same
+/// crate is tested natively.
+fn export(item: &impl ToTokens, world: &str, guest: impl ToTokens) -> TokenStream {
+    let plugin = (world != "driver").then(|| quote! { struct __Plugin; });
+    let export = format_ident!("export_{world}");
+    quote! {
+        #item
+
+        #[allow(dead_code, unsafe_code)]
+        const _: () = {
+            use ::setpoint_sdk::__glue;
+            #plugin
+            #guest
+            #[cfg(target_arch = "wasm32")]
+            __glue::#export!(__Plugin);
+        };
+    }
+    .into()
+}

@@ -1,0 +1,40 @@
+//! The generated side of `wit/`, one module a world.
+
+#![allow(unsafe_code, reason = "the canonical ABI passes raw memory")]
+
+pub use driver::setpoint::plugin::{machine, types};
+
+pub mod driver {
+    wit_bindgen::generate!({
+        path: "../wit",
+        world: "driver",
+        additional_derives: [PartialEq, Eq],
+        pub_export_macro: true,
+        export_macro_name: "export_driver",
+        default_bindings_module: "::setpoint_sdk::__glue::bindings::driver",
+    });
+}
+
+pub mod function {
+    wit_bindgen::generate!({
+        path: "../wit",
+        world: "function",
+        with: { "setpoint:plugin/types@0.1.0": crate::bindings::types },
+        additional_derives: [PartialEq, Eq],
+        pub_export_macro: true,
+        export_macro_name: "export_function",
+        default_bindings_module: "::setpoint_sdk::__glue::bindings::function",
+    });
+}
+
+pub mod policy {
+    wit_bindgen::generate!({
+        path: "../wit",
+        world: "policy",
+        with: { "setpoint:plugin/types@0.1.0": crate::bindings::types },
+        additional_derives: [PartialEq, Eq],
+        pub_export_macro: true,
+        export_macro_name: "export_policy",
+        default_bindings_module: "::setpoint_sdk::__glue::bindings::policy",
+    });
+}

@@ -1,0 +1,103 @@
+//! What a function is given, and what it returns.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+pub use crate::bindings::function::exports::setpoint::plugin::compose::{Matcher, Requirement};
+use crate::{Condition, Failure, Instant, NoSettings, Object};
+
+/// One step of a pass over a composite.
+pub struct Compose<Input = NoSettings> {
+    pub composite: Object,
+    pub observed: Vec<Observed>,
+    /// What the earlier steps want. Return it with this step's changes.
+    pub desired: Desired,
+    /// Passed from step to step, and not stored.
+    pub context: Map<String, Value>,
+    /// The step's `input` in the Composition. An absent one reads as `{}`.
+    pub input: Input,
+    /// The answers to the requirements that this step last returned, by key.
+    pub required: BTreeMap<String, Vec<Object>>,
+    pub now: Instant,
+}
+
+impl<Input> Compose<Input> {
+    /// For tests: the first pass over `composite`.
+    pub fn new(composite: Value, input: Input) -> Result<Self, Failure> {
+        Ok(Self {
+            composite: serde_json::from_value(composite)?,
+            observed: Vec::new(),
+            desired: Desired::default(),
+            context: Map::new(),
+            input,
+            required: BTreeMap::new(),
+            now: 0,
+        })
+    }
+
+    /// An answer that changes nothing, to add to.
+    pub fn pass_on(&self) -> Composed {
+        Composed {
+            desired: self.desired.clone(),
+            context: self.context.clone(),
+            ..Composed::default()
+        }
+    }
+}
+
+/// A stored child, under the name it was composed with.
+#[derive(Clone, Debug)]
+pub struct Observed {
+    pub name: String,
+    pub object: Object,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Desired {
+    /// The composite's `status`, without its conditions.
+    pub status: Map<String, Value>,
+    /// A stored child that is not listed is deleted, unless it is a record.
+    pub children: Vec<Child>,
+    /// The records to delete.
+    pub discard: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Child {
+    /// Identifies the child from pass to pass.
+    pub name: String,
+    pub object: Value,
+    /// Overrides the child's own `Ready` condition.
+    pub ready: Option<bool>,
+    /// Children that are ready before this one is created, and deleted only after it is gone.
+    pub depends_on: Vec<String>,
+}
+
+impl Child {
+    pub fn new(name: impl Into<String>, object: Value) -> Self {
+        Self {
+            name: name.into(),
+            object,
+            ready: None,
+            depends_on: Vec::new(),
+        }
+    }
+
+    pub fn after(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.depends_on.extend(names.into_iter().map(Into::into));
+        self
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Composed {
+    pub desired: Desired,
+    pub context: Map<String, Value>,
+    /// Objects to be called again with. The answer counts once it asks for what it was given.
+    pub requirements: Vec<Requirement>,
+    /// Without a `Ready` from any step, the composite is ready when all its children are.
+    pub conditions: Vec<Condition>,
+    /// Asks for another pass at this time, even if nothing changes.
+    pub run_again_at: Option<Instant>,
+}
