@@ -1,0 +1,165 @@
+//! The control plane's side of the socket.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::{self, BoxStream, StreamExt};
+use serde::de::DeserializeOwned;
+use tokio::sync::broadcast::{self, error::RecvError};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::error::{Error, Result, cannot};
+use crate::lifecycle;
+use crate::protocol::{Addresses, Event, Kind, LogLine, LogQuery, Spec, State};
+use crate::settings::Settings;
+use crate::wire::{Connection, Key, Notice, Request};
+
+const DEADLINE: Duration = Duration::from_secs(2);
+
+/// Keeps the machine process running for as long as a clone lives.
+#[derive(Clone)]
+pub struct Client {
+    settings: Arc<Settings>,
+    events: broadcast::Sender<Event>,
+    _listener: Arc<AbortOnDropHandle<()>>,
+}
+
+impl Client {
+    /// Attaches to the machine process of this data folder, and starts one if none runs.
+    pub async fn start(mut settings: Settings) -> Result<Self> {
+        let folder = &settings.data_dir;
+        settings.data_dir = std::fs::create_dir_all(folder)
+            .and_then(|()| folder.canonicalize())
+            .map_err(cannot(format!("open {}", folder.display())))?;
+        let connection = lifecycle::attach(&settings, true).await?;
+        let settings = Arc::new(settings);
+        let events = broadcast::Sender::new(1024);
+        let listener = tokio::spawn(listen(connection, settings.clone(), events.clone()));
+        Ok(Self {
+            settings,
+            events,
+            _listener: Arc::new(AbortOnDropHandle::new(listener)),
+        })
+    }
+
+    /// What happens from now on. A reader that falls behind gets `Reconnected`.
+    pub fn events(&self) -> BoxStream<'static, Event> {
+        stream::unfold(self.events.subscribe(), |mut events| async {
+            match events.recv().await {
+                Ok(event) => Some((event, events)),
+                Err(RecvError::Lagged(_)) => Some((Event::Reconnected, events)),
+                Err(RecvError::Closed) => None,
+            }
+        })
+        .boxed()
+    }
+
+    pub async fn addresses(&self) -> Result<Addresses> {
+        self.call(Request::Addresses).await
+    }
+
+    /// The id of the machine process.
+    pub async fn pid(&self) -> Result<u32> {
+        let mut connection = answered(Connection::open(&self.settings.data_dir)).await?;
+        Ok(lifecycle::peer(&mut connection)?.as_raw_pid() as u32)
+    }
+
+    /// A job needs its checkout to have been put, and a route of files needs its folder to be there.
+    pub async fn put(&self, ns: &str, name: &str, tag: &str, spec: Spec) -> Result<()> {
+        let key = Key::new(ns, spec.kind(), name);
+        self.call(Request::Put(key, tag.into(), spec)).await
+    }
+
+    pub async fn get(&self, ns: &str, kind: Kind, name: &str) -> Result<Option<State>> {
+        self.call(Request::Get(Key::new(ns, kind, name))).await
+    }
+
+    pub async fn remove(&self, ns: &str, kind: Kind, name: &str) -> Result<()> {
+        self.call(Request::Remove(Key::new(ns, kind, name))).await
+    }
+
+    pub async fn list_dir(
+        &self,
+        ns: &str,
+        checkout: &str,
+        dir: &str,
+    ) -> Result<Option<Vec<String>>> {
+        let key = Key::new(ns, Kind::Checkout, checkout);
+        self.call(Request::ListDir(key, dir.into())).await
+    }
+
+    pub async fn read_file(&self, ns: &str, checkout: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        let key = Key::new(ns, Kind::Checkout, checkout);
+        self.call(Request::ReadFile(key, path.into())).await
+    }
+
+    pub async fn note(&self, ns: &str, checkout: &str, line: &str) -> Result<()> {
+        let key = Key::new(ns, Kind::Checkout, checkout);
+        self.call(Request::Note(key, line.into())).await
+    }
+
+    /// A checkout's log, oldest line first. `NotFound` when there is no such checkout.
+    pub async fn logs(
+        &self,
+        ns: &str,
+        checkout: &str,
+        query: LogQuery,
+    ) -> Result<BoxStream<'static, LogLine>> {
+        let key = Key::new(ns, Kind::Checkout, checkout);
+        let ((), connection) = self.open(Request::Logs(key, query)).await?;
+        let lines = stream::unfold(connection, |mut connection| async {
+            Some((connection.receive().await.ok()?, connection))
+        });
+        Ok(lines.fuse().boxed())
+    }
+
+    async fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+        Ok(self.open(request).await?.0)
+    }
+
+    async fn open<T: DeserializeOwned>(&self, request: Request) -> Result<(T, Connection)> {
+        let (answer, connection) = answered(async {
+            let mut connection = Connection::open(&self.settings.data_dir).await?;
+            Ok((connection.ask::<Result<T>>(request).await?, connection))
+        })
+        .await?;
+        Ok((answer?, connection))
+    }
+}
+
+pub(crate) async fn answered<T>(exchange: impl Future<Output = io::Result<T>>) -> Result<T> {
+    match tokio::time::timeout(DEADLINE, exchange).await {
+        Ok(result) => result.map_err(|error| Error::Unavailable(error.to_string())),
+        Err(_) => Err(Error::Unavailable(format!(
+            "it did not answer within {DEADLINE:?}; if that lasts, run `setpoint down` and start again"
+        ))),
+    }
+}
+
+async fn listen(
+    mut connection: Connection,
+    settings: Arc<Settings>,
+    events: broadcast::Sender<Event>,
+) {
+    loop {
+        let mut may_spawn = true;
+        while let Ok(notice) = connection.receive().await {
+            match notice {
+                Notice::Event(event) => drop(events.send(event)),
+                Notice::Closing => may_spawn = false,
+            }
+        }
+        let mut pause = Duration::from_millis(20);
+        connection = loop {
+            match lifecycle::attach(&settings, may_spawn).await {
+                Ok(connection) => break connection,
+                Err(error) if may_spawn => tracing::warn!(%error, "lost the machine process"),
+                Err(_) => {}
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(DEADLINE);
+        };
+        let _ = events.send(Event::Reconnected);
+    }
+}

@@ -1,0 +1,197 @@
+//! The types of `wit/machine.wit`, as they cross the socket.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// `DATA/repos/{namespace}/{name}.git`.
+    Hosted(String),
+    /// A git URL on an address that `Egress` permits.
+    Remote(String),
+    /// A git URL that an administrator chose.
+    Trusted(String),
+}
+
+/// A URL may hold a password.
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Hosted(name) => write!(f, "Hosted({name:?})"),
+            Self::Remote(_) => f.write_str("Remote(..)"),
+            Self::Trusted(_) => f.write_str("Trusted(..)"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BranchSpec {
+    pub origin: Origin,
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckoutSpec {
+    pub origin: Origin,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Command {
+    pub checkout: String,
+    /// The working folder, relative to the checkout. Empty for its root.
+    pub dir: String,
+    pub script: String,
+    /// With secrets resolved, so it is only ever held in memory.
+    pub env: Vec<(String, String)>,
+}
+
+impl fmt::Debug for Command {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Command")
+            .field("checkout", &self.checkout)
+            .field("dir", &self.dir)
+            .field("script", &self.script)
+            .finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobSpec {
+    pub command: Command,
+    pub cache: String,
+    pub timeout_seconds: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Probe {
+    Running,
+    Connect,
+    Http(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProcessSpec {
+    pub command: Command,
+    pub probe: Probe,
+    pub stop_grace_seconds: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Files {
+    pub checkout: String,
+    pub dir: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RouteSpec {
+    Processes(Vec<String>),
+    Files(Files),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Spec {
+    Branch(BranchSpec),
+    Checkout(CheckoutSpec),
+    Job(JobSpec),
+    Process(ProcessSpec),
+    Route(RouteSpec),
+}
+
+impl Spec {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Branch(_) => Kind::Branch,
+            Self::Checkout(_) => Kind::Checkout,
+            Self::Job(_) => Kind::Job,
+            Self::Process(_) => Kind::Process,
+            Self::Route(_) => Kind::Route,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Kind {
+    Branch,
+    Checkout,
+    Job,
+    Process,
+    Route,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    Working,
+    Ready,
+    Failed,
+    Stopping,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct State {
+    pub tag: String,
+    pub phase: Phase,
+    pub message: String,
+    /// Milliseconds since 1970.
+    pub created_at: u64,
+    pub commit: Option<String>,
+    pub subject: Option<String>,
+    pub exits: u32,
+    pub url: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Event {
+    /// The unit's state changed, or it is gone.
+    Changed {
+        ns: String,
+        kind: Kind,
+        name: String,
+    },
+    /// Sent every second: all that is not reported as changed is still true.
+    Heartbeat,
+    /// Events were missed, and branches, processes and routes may be forgotten: read and put everything again.
+    Reconnected,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LogSource {
+    /// Jobs and notes.
+    Build,
+    /// Processes.
+    App,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LogQuery {
+    /// Only the last so many of the lines that exist already.
+    pub tail: Option<usize>,
+    /// Goes on with new lines until the checkout is removed or replaced.
+    pub follow: bool,
+    pub only: Option<LogSource>,
+    /// Only lines after the one with this cursor.
+    pub after: Option<u64>,
+    /// Only lines from this time on.
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LogLine {
+    /// Grows with every line of a checkout's log.
+    pub cursor: u64,
+    pub time: Timestamp,
+    /// `Job` or `Process` for their output, `Checkout` for a note.
+    pub kind: Kind,
+    pub name: String,
+    pub text: String,
+}
+
+/// Where the gateway listens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Addresses {
+    pub http: std::net::SocketAddr,
+    pub https: std::net::SocketAddr,
+}

@@ -1,0 +1,69 @@
+//! What an administrator decides, and where things lie in the data folder.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use setpoint_model::Egress;
+
+use crate::Tools;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settings {
+    pub data_dir: PathBuf,
+    /// With port 0 a free port is chosen, and kept across restarts.
+    pub http: SocketAddr,
+    pub https: SocketAddr,
+    pub domain: String,
+    pub isolation: bool,
+    pub egress: Egress,
+    pub tools: Tools,
+    pub limits: Limits,
+}
+
+impl Settings {
+    /// The defaults of `serve`, with no tools beyond `/usr`: see [`Tools::discover`].
+    pub fn new(data_dir: impl Into<PathBuf>) -> Self {
+        Self {
+            data_dir: data_dir.into(),
+            http: (Ipv4Addr::LOCALHOST, 8080).into(),
+            https: (Ipv4Addr::LOCALHOST, 8443).into(),
+            domain: "localhost".into(),
+            isolation: true,
+            egress: Egress::default(),
+            tools: Tools::default(),
+            limits: Limits::default(),
+        }
+    }
+}
+
+/// For each job or process, where the kernel lets us make cgroups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    pub job_memory_bytes: u64,
+    pub process_memory_bytes: u64,
+    /// Processes and threads.
+    pub pids: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            job_memory_bytes: 8 << 30,
+            process_memory_bytes: 2 << 30,
+            pids: 2048,
+        }
+    }
+}
+
+/// The folders, relative to the data folder, that hold checkouts with their logs and job results.
+///
+/// They contain tenants' symbolic links, which a backup must copy as links.
+pub fn backup_folders() -> &'static [&'static str] {
+    &["machine/checkouts"]
+}
+
+/// The machine's own part of the data folder.
+pub(crate) fn home(data_dir: &Path) -> PathBuf {
+    data_dir.join("machine")
+}
