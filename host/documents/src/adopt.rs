@@ -10,7 +10,7 @@ type Fields = Map<String, Value>;
 /// Turns a CRD, an XRD, a Crossplane Composition, or a Kubernetes Namespace or Secret into its
 /// `setpoint/v1` equivalent. Anything else is returned as it is.
 ///
-/// A field that is unknown here stays, so that the schema check names it. An XRD with `claimNames`
+/// A field of the spec that is unknown here stays, so that the schema check names it. An XRD with `claimNames`
 /// is two Definitions, which takes [`adopt_all`].
 pub fn adopt(mut document: Value) -> Result<Value, Error> {
     let text = |field| document[field].as_str().unwrap_or_default();
@@ -43,6 +43,23 @@ pub fn adopt(mut document: Value) -> Result<Value, Error> {
     let mut adopted = json!({"apiVersion": "setpoint/v1", "kind": kind, "metadata": metadata});
     if let Some(spec) = spec {
         adopted["spec"] = spec;
+    }
+    let known: &[&str] = match kind {
+        "Secret" => &["data", "stringData", "type", "immutable"],
+        _ => &["spec", "status"],
+    };
+    // A misspelt `stringData` must not quietly become an empty Secret.
+    let mut fields = document
+        .as_object()
+        .into_iter()
+        .flat_map(Map::keys)
+        .map(String::as_str);
+    let is_unknown = |field: &&str| {
+        !known.contains(field) && !["apiVersion", "kind", "metadata"].contains(field)
+    };
+    if let Some(field) = fields.find(is_unknown) {
+        let cause = format!("unknown field: expected one of {}", known.join(", "));
+        return Err(Error::unsupported(field, &cause));
     }
     Ok(adopted)
 }

@@ -6,7 +6,7 @@ use crate::Error;
 pub const MAX_BYTES: usize = 3 << 19;
 /// How deep maps and lists may nest.
 pub const MAX_DEPTH: usize = 64;
-/// The aliases in one YAML document.
+/// The aliases in one YAML document. The documents of a small file share the allowance.
 pub const MAX_ALIASES: usize = 1_000;
 /// The keys, values and brackets that a document's aliases may expand to, all together.
 pub const MAX_ALIAS_NODES: usize = 100_000;

@@ -133,6 +133,10 @@ fn what_cannot_be_adopted_is_named() {
     let crossplane = "apiextensions.crossplane.io/v1";
     for (manifest, path) in [
         (
+            json!({"apiVersion": "v1", "kind": "Secret", "stringdata": {"a": "hunter2"}}),
+            "stringdata",
+        ),
+        (
             json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "hunter2"}}),
             "data.a",
         ),
