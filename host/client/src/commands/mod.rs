@@ -1,0 +1,123 @@
+//! One file a command.
+
+mod apply;
+mod delete;
+mod describe;
+mod events;
+mod explain;
+mod get;
+mod history;
+mod logs;
+mod plugin;
+mod rollback;
+mod scale;
+mod token;
+mod wait;
+mod watch;
+
+use std::io::ErrorKind;
+
+use crate::Error;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Create or update the objects in files
+    Apply(apply::Apply),
+    /// List objects, or show some by name
+    Get(get::Get),
+    /// Show an object with its conditions, children and recent events
+    Describe(describe::Describe),
+    /// Delete objects, and wait until they are gone
+    Delete(delete::Delete),
+    /// Print changes as they happen
+    Watch(watch::Watch),
+    /// Wait until objects are ready, meet a condition or are gone
+    Wait(wait::Wait),
+    /// Print the log of a service or a deploy
+    Logs(logs::Logs),
+    /// Set the number of replicas
+    Scale(scale::Scale),
+    /// Return a service to an earlier deploy, or another object to an earlier revision
+    Rollback(rollback::Rollback),
+    /// Show an object's generations, and what each changed
+    History(history::History),
+    /// Show who did what, and which policies passed it
+    Events(events::Events),
+    /// List the kinds, or document the fields of one
+    Explain(explain::Explain),
+    /// Create, list and revoke API tokens
+    Token(token::Token),
+    /// Install WebAssembly components
+    Plugin(plugin::Plugin),
+}
+
+/// Runs a command. The caller prints the error, and exits with its [`Error::exit_code`].
+pub async fn run(command: Command) -> Result<(), Error> {
+    let result = match command {
+        Command::Apply(command) => command.run().await,
+        Command::Get(command) => command.run().await,
+        Command::Describe(command) => command.run().await,
+        Command::Delete(command) => command.run().await,
+        Command::Watch(command) => command.run().await,
+        Command::Wait(command) => command.run().await,
+        Command::Logs(command) => command.run().await,
+        Command::Scale(command) => command.run().await,
+        Command::Rollback(command) => command.run().await,
+        Command::History(command) => command.run().await,
+        Command::Events(command) => command.run().await,
+        Command::Explain(command) => command.run().await,
+        Command::Token(command) => command.run().await,
+        Command::Plugin(command) => command.run().await,
+    };
+    match result {
+        Err(Error::Stdout(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{CommandFactory, Parser};
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Program {
+        #[command(subcommand)]
+        command: Command,
+    }
+
+    fn parse(line: &str) -> Result<Command, clap::Error> {
+        Program::try_parse_from(line.split_whitespace()).map(|program| program.command)
+    }
+
+    #[test]
+    fn every_example_in_the_manual_parses() {
+        Program::command().debug_assert();
+        let manual = include_str!("../../../../docs/cli.md");
+        let examples: Vec<_> = manual
+            .lines()
+            .filter(|line| line.starts_with("setpoint "))
+            .collect();
+        assert!(examples.len() > 20);
+        for example in examples {
+            if let Err(error) = parse(example.split(" #").next().unwrap()) {
+                panic!("{example}: {error}");
+            }
+        }
+    }
+
+    #[tokio::test]
+    async fn wrong_usage_is_refused_before_a_server_is_looked_for() {
+        for line in [
+            "get",
+            "get services a -l b=c",
+            "delete services",
+            "wait services",
+            "scale service --replicas 1",
+        ] {
+            let command = parse(&format!("setpoint {line} --data-dir /nonexistent")).unwrap();
+            assert_eq!(run(command).await.unwrap_err().exit_code(), 2, "{line}");
+        }
+    }
+}

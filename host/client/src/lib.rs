@@ -1,0 +1,20 @@
+//! A client of the HTTP API, and the commands that need nothing else.
+
+mod api;
+mod commands;
+mod duration;
+mod error;
+mod folder;
+mod manifests;
+mod progress;
+mod readiness;
+mod render;
+mod selection;
+mod terminal;
+
+pub use api::{ApiPath, Client, Connection, Lines, Written};
+pub use commands::{Command, run};
+pub use error::{Error, FieldError, Problem};
+pub use folder::{ServerInfo, default_data_dir};
+pub use progress::{Outcome, follow_deploy};
+pub use terminal::plain;

@@ -1,0 +1,12 @@
+//! Objects as text for people and for scripts.
+
+mod age;
+mod columns;
+mod format;
+mod jsonpath;
+mod table;
+
+pub use age::age;
+pub use columns::Columns;
+pub use format::{Data, Format, brief, indent, items, json_line, text, yaml};
+pub use table::Table;

@@ -1,0 +1,3 @@
+just: text
+---
+{apiVersion: setpoint/v1, kind: Service}
