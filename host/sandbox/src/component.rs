@@ -1,0 +1,216 @@
+//! A loaded plugin, and the calls to it.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use setpoint_model::Digest;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::guest::Scope;
+use crate::instance::{Exports, Instance};
+use crate::link::{Entry, Linked};
+use crate::runtime::Runtime;
+use crate::wit::types::{Description, Failure};
+use crate::wit::{compose, drive, review};
+use crate::{Driver, Error, LIMITS, World};
+
+/// In the result of a call, the outer error is the sandbox's and the inner one is the plugin's own.
+pub struct Component {
+    runtime: Arc<Runtime>,
+    digest: Digest,
+    linked: Linked,
+    slots: Arc<Semaphore>,
+}
+
+/// Room in the pool for one instance. It must outlive that instance.
+pub(crate) type Slot = [OwnedSemaphorePermit; 2];
+
+impl Component {
+    pub(crate) fn new(runtime: Arc<Runtime>, digest: Digest, linked: Linked) -> Self {
+        Self {
+            runtime,
+            digest,
+            linked,
+            slots: Arc::new(Semaphore::new(LIMITS.calls_per_component)),
+        }
+    }
+
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    pub fn world(&self) -> World {
+        match self.linked.entry {
+            Entry::Function(_) => World::Function,
+            Entry::Policy(_) => World::Policy,
+            Entry::Driver(_) => World::Driver,
+        }
+    }
+
+    /// The names of the capabilities that it imports.
+    pub fn capabilities(&self) -> &[&'static str] {
+        &self.linked.capabilities
+    }
+
+    pub async fn describe(&self) -> Result<Description, Error> {
+        let _slot = self.slot().await?;
+        let meter = &self.runtime.meter;
+        match self.world() {
+            World::Function => {
+                self.function()
+                    .await?
+                    .call(meter, |plugin, store| plugin.call_describe(store))
+                    .await
+            }
+            World::Policy => {
+                self.policy()
+                    .await?
+                    .call(meter, |plugin, store| plugin.call_describe(store))
+                    .await
+            }
+            World::Driver => {
+                self.driver(None)
+                    .await?
+                    .call(meter, |plugin, store| plugin.call_describe(store))
+                    .await
+            }
+        }
+    }
+
+    /// Runs in a fresh instance.
+    pub async fn compose(
+        &self,
+        request: &compose::Request,
+    ) -> Result<Result<compose::Response, Failure>, Error> {
+        let _slot = self.slot().await?;
+        let mut instance = self.function().await?;
+        instance
+            .call(&self.runtime.meter, |plugin, store| {
+                plugin.call_compose(store, request)
+            })
+            .await
+    }
+
+    /// Runs in an instance that has only ever served this `tenant`.
+    pub async fn review(
+        &self,
+        tenant: &str,
+        request: &review::Request,
+    ) -> Result<Result<review::Verdict, Failure>, Error> {
+        let tenants = &self.runtime.tenants;
+        let lane = tenants.lane(self.digest, tenant);
+        // From the narrowest to the widest, so that a call that waits holds nothing of another tenant's.
+        let _lane_slot = lane.slots.acquire().await.map_err(Error::host)?;
+        let _tenant_slot = lane.tenant_slots.acquire().await.map_err(Error::host)?;
+        let _slot = self.slot().await?;
+        let mut instance = match tenants.take_warm(&lane) {
+            Some(instance) => instance,
+            None => Box::pin(self.policy()).await?,
+        };
+        let verdict = instance
+            .call(&self.runtime.meter, |plugin, store| {
+                plugin.call_review(store, request)
+            })
+            .await?;
+        if !instance.has_grown() {
+            tenants.keep_warm(lane.clone(), instance);
+        }
+        Ok(verdict)
+    }
+
+    /// A fresh instance for one pass. Capabilities find `scope` in its `Guest`.
+    pub async fn drive(&self, scope: Arc<dyn Any + Send + Sync>) -> Result<Driver, Error> {
+        let slot = self.slot().await?;
+        Ok(Driver::new(
+            self.runtime.clone(),
+            self.driver(Some(scope)).await?,
+            slot,
+        ))
+    }
+
+    /// Only an instance shows whether the exports have the right types, and whether it can start at all.
+    pub(crate) async fn try_out(&self) -> Result<(), Error> {
+        let _slot = self.slot().await?;
+        match self.world() {
+            World::Function => self.function().await.map(drop),
+            World::Policy => self.policy().await.map(drop),
+            World::Driver => self.driver(None).await.map(drop),
+        }
+    }
+
+    async fn slot(&self) -> Result<Slot, Error> {
+        let own = self
+            .slots
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(Error::host)?;
+        let shared = self
+            .runtime
+            .slots(self.world())
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(Error::host)?;
+        Ok([own, shared])
+    }
+
+    async fn function(&self) -> Result<Box<Instance<compose::Guest>>, Error> {
+        let Entry::Function(entry) = &self.linked.entry else {
+            return Err(self.is_not(World::Function));
+        };
+        self.start(None, &|store, instance| entry.load(store, instance))
+            .await
+    }
+
+    async fn policy(&self) -> Result<Box<Instance<review::Guest>>, Error> {
+        let Entry::Policy(entry) = &self.linked.entry else {
+            return Err(self.is_not(World::Policy));
+        };
+        self.start(None, &|store, instance| entry.load(store, instance))
+            .await
+    }
+
+    async fn driver(&self, scope: Option<Scope>) -> Result<Box<Instance<drive::Guest>>, Error> {
+        let Entry::Driver(entry) = &self.linked.entry else {
+            return Err(self.is_not(World::Driver));
+        };
+        self.start(scope, &|store, instance| entry.load(store, instance))
+            .await
+    }
+
+    async fn start<E>(
+        &self,
+        scope: Option<Scope>,
+        exports: Exports<'_, E>,
+    ) -> Result<Box<Instance<E>>, Error> {
+        Instance::start(
+            &self.runtime.meter,
+            self.world(),
+            &self.linked.pre,
+            scope,
+            exports,
+        )
+        .await
+    }
+
+    fn is_not(&self, wanted: World) -> Error {
+        Error::Refused(format!(
+            "it is a {}, and a {wanted} is needed here",
+            self.world()
+        ))
+    }
+}
+
+impl Drop for Component {
+    fn drop(&mut self) {
+        self.runtime.tenants.forget(self.digest);
+    }
+}
+
+impl fmt::Debug for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.world(), self.digest)
+    }
+}

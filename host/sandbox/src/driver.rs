@@ -1,0 +1,85 @@
+//! One pass of a driver over one object.
+
+use std::sync::Arc;
+
+use crate::component::Slot;
+use crate::instance::Instance;
+use crate::runtime::Runtime;
+use crate::wit::drive::{self, Action, Observation, Request};
+use crate::wit::types::Failure;
+use crate::{Error, Stderr};
+
+/// Holds one of the drivers' slots until it is dropped. An `Error` or a cancelled call ends the pass.
+pub struct Driver {
+    runtime: Arc<Runtime>,
+    /// Taken out for a call, and put back only if that returns.
+    instance: Option<Box<Instance<drive::Guest>>>,
+    _slot: Slot,
+}
+
+type Outcome<T> = Result<Result<T, Failure>, Error>;
+
+impl Driver {
+    pub(crate) fn new(
+        runtime: Arc<Runtime>,
+        instance: Box<Instance<drive::Guest>>,
+        slot: Slot,
+    ) -> Self {
+        Self {
+            runtime,
+            instance: Some(instance),
+            _slot: slot,
+        }
+    }
+
+    pub async fn observe(&mut self, request: &Request) -> Outcome<Observation> {
+        let mut instance = self.take()?;
+        let answer = instance
+            .call(&self.runtime.meter, |plugin, store| {
+                plugin.call_observe(store, request)
+            })
+            .await?;
+        self.instance = Some(instance);
+        Ok(answer)
+    }
+
+    pub async fn plan(&mut self, request: &Request, seen: &Observation) -> Outcome<Action> {
+        let mut instance = self.take()?;
+        let answer = instance
+            .call(&self.runtime.meter, |plugin, store| {
+                plugin.call_plan(store, request, seen)
+            })
+            .await?;
+        self.instance = Some(instance);
+        Ok(answer)
+    }
+
+    pub async fn apply(&mut self, request: &Request, seen: &Observation) -> Outcome<()> {
+        let mut instance = self.take()?;
+        let answer = instance
+            .call(&self.runtime.meter, |plugin, store| {
+                plugin.call_apply(store, request, seen)
+            })
+            .await?;
+        self.instance = Some(instance);
+        Ok(answer)
+    }
+
+    pub async fn delete(&mut self, request: &Request) -> Outcome<()> {
+        let mut instance = self.take()?;
+        let answer = instance
+            .call(&self.runtime.meter, |plugin, store| {
+                plugin.call_delete(store, request)
+            })
+            .await?;
+        self.instance = Some(instance);
+        Ok(answer)
+    }
+
+    fn take(&mut self) -> Result<Box<Instance<drive::Guest>>, Error> {
+        self.instance.take().ok_or_else(|| Error::Trap {
+            cause: "an earlier call of this pass did not return".into(),
+            stderr: Stderr::default(),
+        })
+    }
+}
