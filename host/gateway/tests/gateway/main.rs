@@ -1,0 +1,8 @@
+//! The gateway, over real sockets on loopback.
+
+mod apps;
+mod certificates;
+mod draining;
+mod files;
+mod fixture;
+mod proxying;
