@@ -1,0 +1,7 @@
+//! The sandbox, with real components.
+
+mod drivers;
+mod fixture;
+mod limits;
+mod loading;
+mod warm;

@@ -1,0 +1,53 @@
+//! The misbehaving plugins as components, built when a test first asks. `unruly::Mode` lists what they can do.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+const PLUGINS: [&str; 3] = ["unruly-policy", "unruly-function", "unruly-driver"];
+
+static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+    // A test is TARGET/PROFILE/deps/NAME. The built-in plugins' folder already has the SDK compiled.
+    let test = std::env::current_exe().expect("a test knows its path");
+    let target_dir = test
+        .ancestors()
+        .nth(3)
+        .expect("a test is in cargo's target folder")
+        .join("plugins");
+    let status = Command::new(env!("CARGO"))
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .args([
+            "build",
+            "--quiet",
+            "--locked",
+            "--target=wasm32-wasip2",
+            "--profile=plugin",
+        ])
+        .args(PLUGINS.map(|name| format!("--package={name}")))
+        .env("CARGO_TARGET_DIR", &target_dir)
+        .env("CARGO_BUILD_BUILD_DIR", &target_dir)
+        .env_remove("RUSTFLAGS")
+        .env_remove("CARGO_ENCODED_RUSTFLAGS")
+        .env_remove("CARGO_BUILD_RUSTFLAGS")
+        .status();
+    assert!(
+        status.expect("cargo runs").success(),
+        "the test plugins did not build"
+    );
+    target_dir.join("wasm32-wasip2/plugin")
+});
+
+/// Does what `settings.mode` says.
+pub fn policy() -> PathBuf {
+    FOLDER.join("unruly_policy.wasm")
+}
+
+/// Does what `input.mode` says.
+pub fn function() -> PathBuf {
+    FOLDER.join("unruly_function.wasm")
+}
+
+/// Does what `spec.mode` says, and imports `machine`.
+pub fn driver() -> PathBuf {
+    FOLDER.join("unruly_driver.wasm")
+}
