@@ -14,10 +14,15 @@ const TARGET: &str = "wasm32-wasip2";
 const PROFILE: &str = "plugin";
 
 /// Each plugin's crate, which also names its Plugin object, and its grants.
-const PLUGINS: &[(&str, &[&str])] = &[("required-labels", &[])];
+const PLUGINS: &[(&str, &[&str])] = &[
+    ("paas-driver", &["machine"]),
+    ("paas-function", &[]),
+    ("paas-policy", &[]),
+    ("required-labels", &[]),
+];
 
 /// Folders of YAML files, one object a file.
-const PACKAGES: &[&str] = &[];
+const PACKAGES: &[&str] = &["plugins/paas/manifests"];
 
 const APPLY_ORDER: &[&str] = &["Definition", "Composition", "Policy"];
 

@@ -1,0 +1,35 @@
+//! Branch: the head of a followed branch.
+
+use paas_kinds::{BranchSpec, BranchStatus, UNREACHABLE};
+use setpoint_sdk::machine::{Kind, Phase, Spec};
+use setpoint_sdk::prelude::*;
+
+use crate::checkout::origin;
+use crate::unit::{Survey, Unit};
+
+pub fn survey(object: &Object) -> Result<Survey, Failure> {
+    let resolving = || Survey::waiting("Resolving", "asking the repository");
+    Ok(match Unit::find(Kind::Branch, object)? {
+        Unit::Stopping => Survey::stopping(),
+        Unit::Due => {
+            let repository = object.spec.parse::<BranchSpec>()?.repository;
+            resolving().put(
+                object,
+                Spec::Branch(machine::BranchSpec {
+                    origin: origin(&repository)?,
+                    branch: repository.branch,
+                }),
+            )
+        }
+        Unit::Current(state) => match state.phase {
+            Phase::Ready => Survey::new(
+                BranchStatus {
+                    commit: state.commit,
+                },
+                Condition::ready(true, "Resolved", state.message),
+            ),
+            Phase::Failed => Survey::waiting(UNREACHABLE, state.message),
+            Phase::Working | Phase::Stopping => resolving(),
+        },
+    })
+}

@@ -1,0 +1,173 @@
+//! Build: check out, detect, run the job, and find what it made.
+
+use paas_kinds::{Artifact, BuildSpec, BuildStatus, Launch, Recipe};
+use setpoint_sdk::machine::{CheckoutSpec, JobSpec, Kind, Phase, Spec, State};
+use setpoint_sdk::prelude::*;
+
+use crate::checkout::{Folder, join, origin};
+use crate::command::{command, in_turn};
+use crate::detect::{UNBUILDABLE, detect, find_site};
+use crate::unit::{Step, Survey, Unit, tag};
+
+const TIMEOUT_SECONDS: u32 = 30 * 60;
+
+struct Build<'a> {
+    object: &'a Object,
+    spec: BuildSpec,
+    status: BuildStatus,
+    steps: Vec<Step>,
+}
+
+enum Outcome {
+    Working(&'static str, &'static str),
+    Failed(&'static str, String),
+    Built(Artifact),
+}
+
+pub fn survey(object: &Object) -> Result<Survey, Failure> {
+    let earlier =
+        Some(object.status.parse::<BuildStatus>()?).filter(|status| status.tag == tag(object));
+    let status = earlier.unwrap_or_else(|| BuildStatus {
+        tag: tag(object),
+        ..BuildStatus::default()
+    });
+    let mut build = Build {
+        object,
+        spec: object.spec.parse()?,
+        status,
+        steps: Vec::new(),
+    };
+    let outcome = match build.check_out() {
+        Err(failure) if failure.reason == UNBUILDABLE => {
+            if object
+                .condition(Condition::STALLED)
+                .is_none_or(|stalled| stalled.status != Truth::True)
+            {
+                build.steps.push(Step::Note(failure.message.clone()));
+            }
+            Outcome::Failed(UNBUILDABLE, failure.message)
+        }
+        outcome => outcome?,
+    };
+    build.status.artifact = None;
+    let conditions = match outcome {
+        Outcome::Working(reason, message) => vec![Condition::ready(false, reason, message)],
+        Outcome::Failed(reason, message) => vec![
+            Condition::ready(false, reason, &message),
+            Condition::stalled(reason, message),
+        ],
+        Outcome::Built(artifact) => {
+            build.status.artifact = Some(artifact);
+            vec![Condition::ready(true, "Built", "built")]
+        }
+    };
+    Ok(Survey {
+        status: json!(build.status),
+        conditions,
+        steps: build.steps,
+    })
+}
+
+impl Build<'_> {
+    fn check_out(&mut self) -> Result<Outcome, Failure> {
+        match Unit::find(Kind::Checkout, self.object)? {
+            Unit::Current(state) if state.phase == Phase::Ready => return self.build(state),
+            Unit::Current(state) if state.phase == Phase::Failed => {
+                return Ok(Outcome::Failed(
+                    "FetchFailed",
+                    format!("cannot fetch the source: {}", state.message),
+                ));
+            }
+            Unit::Current(_) | Unit::Stopping => {}
+            Unit::Due => {
+                // A checkout that was lost is made again at the same commit, and so is what its job made.
+                let checkout = CheckoutSpec {
+                    origin: origin(&self.spec.repository)?,
+                    branch: self.spec.repository.branch.clone(),
+                    commit: self.status.commit.clone().or(self.spec.commit.clone()),
+                };
+                self.steps.push(Step::Remove(Kind::Job));
+                self.steps
+                    .push(Step::Put(tag(self.object), Spec::Checkout(checkout)));
+            }
+        }
+        Ok(Outcome::Working("Fetching", "fetching the source"))
+    }
+
+    fn build(&mut self, checkout: State) -> Result<Outcome, Failure> {
+        self.status.commit = checkout.commit;
+        self.status.subject = Some(checkout.subject.unwrap_or_default());
+        let root = join(&self.spec.root_dir, "");
+        let folder = Folder {
+            checkout: &self.object.metadata.name,
+            root: &root,
+        };
+        let known = self.status.recipe.clone();
+        let recipe = known
+            .clone()
+            .map_or_else(|| detect(&folder, &self.spec), Ok)?;
+        self.status.recipe = Some(recipe.clone());
+        if recipe.steps.is_empty() {
+            self.steps
+                .extend(known.is_none().then(|| Step::Note(summary(&recipe))));
+        } else if let Some(unfinished) = self.run_job(&recipe, &root)? {
+            return Ok(unfinished);
+        }
+        let site = recipe
+            .start
+            .is_none()
+            .then(|| find_site(&folder, &recipe, &self.spec))
+            .transpose()?;
+        Ok(Outcome::Built(Artifact {
+            runtime: recipe.runtime,
+            publish_dir: site.map(|dir| join(&root, dir.as_str())),
+            start: recipe.start.map(|command| Launch { command, dir: root }),
+        }))
+    }
+
+    /// None once the job has succeeded.
+    fn run_job(&mut self, recipe: &Recipe, root: &str) -> Result<Option<Outcome>, Failure> {
+        match Unit::find(Kind::Job, self.object)? {
+            Unit::Current(state) if state.phase == Phase::Ready => return Ok(None),
+            Unit::Current(state) if state.phase == Phase::Failed => {
+                return Ok(Some(Outcome::Failed(
+                    "BuildFailed",
+                    format!("the build failed: {}; see its log", state.message),
+                )));
+            }
+            Unit::Current(_) | Unit::Stopping => {}
+            Unit::Due => {
+                let job = JobSpec {
+                    command: command(
+                        &self.object.metadata.name,
+                        root,
+                        &in_turn(&recipe.steps),
+                        &self.spec.env,
+                    ),
+                    cache: self.spec.cache.clone(),
+                    timeout_seconds: TIMEOUT_SECONDS,
+                };
+                self.steps.push(Step::Note(summary(recipe)));
+                self.steps.push(Step::Put(tag(self.object), Spec::Job(job)));
+            }
+        }
+        Ok(Some(Outcome::Working("Building", "building")))
+    }
+}
+
+fn summary(recipe: &Recipe) -> String {
+    let build = if recipe.steps.is_empty() {
+        "; nothing to build"
+    } else {
+        ""
+    };
+    let start = recipe
+        .start
+        .as_ref()
+        .map(|start| format!("; starts with: {start}"));
+    format!(
+        "Runtime: {}{build}{}",
+        recipe.runtime,
+        start.unwrap_or_default()
+    )
+}

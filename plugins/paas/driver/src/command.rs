@@ -1,0 +1,62 @@
+//! Shell commands for the machine.
+
+use paas_kinds::{Env, EnvValue};
+use setpoint_sdk::machine;
+
+const PRELUDE: &str = include_str!("prelude.sh");
+
+pub fn command(checkout: &str, dir: &str, script: &str, env: &Env) -> machine::Command {
+    let value = |value: &EnvValue| match value.clone() {
+        EnvValue::Text(text) => machine::EnvValue::Text(text),
+        EnvValue::Secret { secret_ref } => machine::EnvValue::Secret(machine::SecretRef {
+            name: secret_ref.name,
+            key: secret_ref.key,
+        }),
+    };
+    machine::Command {
+        checkout: checkout.into(),
+        dir: dir.into(),
+        script: format!("{PRELUDE}{script}"),
+        env: env
+            .iter()
+            .map(|(name, given)| (name.clone(), value(given)))
+            .collect(),
+    }
+}
+
+/// Runs the steps in turn, each in a shell of its own, says which, and stops at the first failure.
+pub fn in_turn(steps: &[String]) -> String {
+    let run = |step: &String| format!("printf '$ %s\\n' {0} && sh -ec {0}", quote(step));
+    steps.iter().map(run).collect::<Vec<_>>().join(" && ")
+}
+
+/// Text as one word of a shell command.
+pub fn quote(text: &str) -> String {
+    let plain = text
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"_-./:@".contains(&byte));
+    if plain && !text.is_empty() {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn steps_are_shown_as_written_and_stop_at_the_first_failure() {
+        let steps = ["echo 'it'\\''s' # why", "exit 3", "echo never"].map(String::from);
+        let script = command("", "", &in_turn(&steps), &Env::new()).script;
+        let output = Command::new("sh").args(["-c", &script]).output().unwrap();
+        assert_eq!(output.status.code(), Some(3));
+        assert_eq!(
+            String::from_utf8_lossy(&output.stdout),
+            "$ echo 'it'\\''s' # why\nit's\n$ exit 3\n"
+        );
+    }
+}

@@ -1,0 +1,160 @@
+//! Works out how to build and start an app from its files.
+
+mod node;
+mod procfile;
+mod project;
+mod python;
+mod rust;
+
+use paas_kinds::{BuildSpec, Recipe, ServiceType};
+use setpoint_sdk::Failure;
+
+pub use project::Files;
+use project::Project;
+
+/// The reason of a failure that only another commit or spec can mend.
+pub const UNBUILDABLE: &str = "Unbuildable";
+
+/// Where a site is looked for: what a build makes comes before what it was made from.
+const BUILT_SITES: &[&str] = &["dist", "build", "out", "_site", "public", "."];
+const PLAIN_SITES: &[&str] = &[".", "public"];
+
+/// What one toolchain makes of the project.
+#[derive(Default)]
+struct Toolchain {
+    runtime: &'static str,
+    /// Runs before any build, also the user's own.
+    prepare: Vec<String>,
+    /// Replaced by `build.command`.
+    steps: Vec<String>,
+    start: Option<String>,
+    /// Whether the steps make a site.
+    makes_site: bool,
+}
+
+fn unbuildable(message: impl Into<String>) -> Failure {
+    Failure::new(UNBUILDABLE, message)
+}
+
+pub fn detect(files: &dyn Files, spec: &BuildSpec) -> Result<Recipe, Failure> {
+    let project = Project::open(files, spec)?;
+    let found = [
+        node::detect(&project)?,
+        python::detect(&project)?,
+        rust::detect(&project)?,
+    ];
+    let toolchains: Vec<_> = found.into_iter().flatten().collect();
+    let mut steps: Vec<_> = toolchains
+        .iter()
+        .flat_map(|toolchain| toolchain.prepare.clone())
+        .collect();
+    match &spec.build.command {
+        Some(command) => steps.push(command.clone()),
+        None => steps.extend(
+            toolchains
+                .iter()
+                .flat_map(|toolchain| toolchain.steps.clone()),
+        ),
+    }
+
+    let is_site = spec.r#type == ServiceType::Static || spec.build.publish_dir.is_some();
+    let starter = toolchains
+        .iter()
+        .find(|toolchain| toolchain.start.is_some());
+    if !is_site {
+        let given = spec
+            .start
+            .command
+            .clone()
+            .map_or_else(|| procfile::command(&project), |given| Ok(Some(given)))?;
+        if let Some(start) = given.or_else(|| starter?.start.clone()) {
+            let runtime = starter
+                .or(toolchains.first())
+                .map_or("shell", |toolchain| toolchain.runtime);
+            let start = python::runnable(start, &steps);
+            return Ok(Recipe {
+                runtime: runtime.into(),
+                steps,
+                start: Some(start),
+                publish_dirs: Vec::new(),
+            });
+        }
+    }
+
+    let is_built =
+        spec.build.command.is_some() || toolchains.iter().any(|toolchain| toolchain.makes_site);
+    let publish_dirs = match &spec.build.publish_dir {
+        Some(dir) => vec![dir.clone()],
+        None => if is_built { BUILT_SITES } else { PLAIN_SITES }
+            .iter()
+            .map(|dir| (*dir).into())
+            .collect(),
+    };
+    if !is_built && spec.build.publish_dir.is_none() {
+        steps.clear();
+    }
+    let recipe = Recipe {
+        runtime: "static".into(),
+        steps,
+        start: None,
+        publish_dirs,
+    };
+    let plausible = is_site || is_built || site_in(files, &recipe.publish_dirs)?.is_some();
+    if plausible && spec.r#type != ServiceType::Worker {
+        return Ok(recipe);
+    }
+    let process = procfile::process_type(spec);
+    let site = if spec.r#type == ServiceType::Worker {
+        ""
+    } else {
+        ", and index.html here or in public/"
+    };
+    Err(unbuildable(format!(
+        "cannot tell how to start this app: looked for a Procfile with a `{process}:` line, package.json with a start script, \
+         server.js or index.js, main.py, app.py, server.py or manage.py, Cargo.toml with a binary{site}; \
+         set spec.start.command, or spec.source.rootDir if the app is in a subfolder"
+    )))
+}
+
+/// The folder to serve, once the build has run.
+pub fn find_site(files: &dyn Files, recipe: &Recipe, spec: &BuildSpec) -> Result<String, Failure> {
+    if let Some(dir) = &spec.build.publish_dir {
+        let missing = || {
+            unbuildable(format!(
+                "there is no folder {dir:?} to publish; correct spec.build.publishDir, or make it in spec.build.command"
+            ))
+        };
+        return files.list(dir)?.map(|_| dir.clone()).ok_or_else(missing);
+    }
+    // What a build leaves at the root of a web app is its source, which must not be published by a guess.
+    let guessed = spec.r#type == ServiceType::Web && !recipe.steps.is_empty();
+    let dirs: Vec<_> = recipe
+        .publish_dirs
+        .iter()
+        .filter(|dir| !guessed || *dir != ".")
+        .cloned()
+        .collect();
+    site_in(files, &dirs)?.ok_or_else(|| {
+        let instead = if spec.r#type == ServiceType::Web {
+            ", or spec.start.command if this is a server"
+        } else {
+            ""
+        };
+        unbuildable(format!(
+            "found no index.html in {}; set spec.build.publishDir{instead}",
+            dirs.join(", ")
+        ))
+    })
+}
+
+fn site_in(files: &dyn Files, dirs: &[String]) -> Result<Option<String>, Failure> {
+    for dir in dirs {
+        if files.has(dir, "index.html")? {
+            return Ok(Some(dir.clone()));
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,232 @@
+use super::*;
+use crate::checkout::join;
+
+struct Tree<'a>(&'a [(&'a str, &'a str)]);
+
+impl Files for Tree<'_> {
+    fn list(&self, dir: &str) -> Result<Option<Vec<String>>, Failure> {
+        let prefix = format!("{}/", join(dir, ""));
+        let inside = self
+            .0
+            .iter()
+            .filter_map(|(path, _)| path.strip_prefix(prefix.trim_start_matches('/')));
+        let names: Vec<_> = inside
+            .map(|rest| rest.split('/').next().unwrap().into())
+            .collect();
+        Ok((!names.is_empty()).then_some(names))
+    }
+
+    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+        Ok(self
+            .0
+            .iter()
+            .find(|(found, _)| *found == path)
+            .map(|(_, text)| text.as_bytes().into()))
+    }
+}
+
+fn recipe(files: &[(&str, &str)]) -> Recipe {
+    detect(&Tree(files), &BuildSpec::default()).unwrap()
+}
+
+fn start(files: &[(&str, &str)]) -> String {
+    recipe(files).start.unwrap()
+}
+
+#[test]
+fn a_procfile_is_read_as_people_save_it() {
+    let files = [(
+        "Procfile",
+        "\u{feff}worker:./jobs\r\n# web: old\r\n\r\nweb : python serve.py --at a:b\r\n",
+    )];
+    assert_eq!(start(&files), "python3 serve.py --at a:b");
+    let worker = BuildSpec {
+        r#type: ServiceType::Worker,
+        ..BuildSpec::default()
+    };
+    assert_eq!(
+        detect(&Tree(&files), &worker).unwrap().start.unwrap(),
+        "./jobs"
+    );
+}
+
+#[test]
+fn node_installs_with_the_tool_of_its_lock_file() {
+    let package = (
+        "package.json",
+        "\u{feff}{\"dependencies\": {\"a\": \"1\"}, \"scripts\": {\"start\": \"node a\", \"build\": \"tsc\"}}",
+    );
+    for (lock, tool) in [
+        ("package-lock.json", "npm ci"),
+        ("yarn.lock", "yarn@1"),
+        ("pnpm-lock.yaml", "pnpm@9"),
+        ("none", "npm install"),
+    ] {
+        let recipe = recipe(&[package, (lock, "")]);
+        assert!(recipe.steps[0].contains(tool), "{recipe:?}");
+        assert_eq!(
+            (&*recipe.steps[1], recipe.start.as_deref()),
+            ("npm run build", Some("node a"))
+        );
+    }
+}
+
+#[test]
+fn nothing_runs_when_there_is_nothing_to_install() {
+    let node = [
+        ("package.json", r#"{"main": "gone.js"}"#),
+        ("server.js", ""),
+    ];
+    let python = [
+        ("requirements.txt", "# none\r\n\r\n"),
+        ("pyproject.toml", "[tool.ruff]"),
+        ("app.py", ""),
+    ];
+    assert_eq!(
+        (recipe(&node).steps.len(), start(&node)),
+        (0, "node server.js".into())
+    );
+    assert_eq!(
+        (recipe(&python).steps.len(), start(&python)),
+        (0, "python3 app.py".into())
+    );
+}
+
+#[test]
+fn a_front_end_is_served_from_what_its_build_made() {
+    for scripts in [
+        r#"{"scripts": {"build": "vite build"}}"#,
+        r#"{"scripts": {"build": "b", "start": "react-scripts start"}}"#,
+    ] {
+        let recipe = recipe(&[
+            ("package.json", scripts),
+            ("index.html", ""),
+            ("index.js", ""),
+        ]);
+        assert_eq!((&*recipe.runtime, &recipe.start), ("static", &None));
+        let site = |files| find_site(&Tree(files), &recipe, &BuildSpec::default());
+        assert_eq!(
+            site(&[("index.html", ""), ("build/index.html", "")]).unwrap(),
+            "build"
+        );
+        assert!(
+            site(&[("index.html", "")])
+                .unwrap_err()
+                .message
+                .contains("publishDir")
+        );
+    }
+}
+
+#[test]
+fn plain_files_are_a_site_with_no_build() {
+    for (files, dir) in [
+        (&[("index.html", ""), ("index.js", "")][..], "."),
+        (&[("public/index.html", "")], "public"),
+    ] {
+        let recipe = recipe(files);
+        assert!(recipe.steps.is_empty() && recipe.start.is_none());
+        assert_eq!(
+            find_site(&Tree(files), &recipe, &BuildSpec::default()).unwrap(),
+            dir
+        );
+    }
+}
+
+#[test]
+fn python_starts_with_the_server_that_it_requires() {
+    let flask = ("app.py", "import flask\napp = flask.Flask(__name__)");
+    let manage = (
+        "manage.py",
+        "import django\nsetdefault('DJANGO_SETTINGS_MODULE', 'shop.settings')",
+    );
+    for (entry, required, expected) in [
+        (
+            flask,
+            "Flask\r\nGunicorn==23 # server",
+            "gunicorn --bind \"$HOST:$PORT\" app:app",
+        ),
+        (
+            flask,
+            "flask\n# gunicorn",
+            "python3 -m flask --app app:app run",
+        ),
+        (
+            ("main.py", "app: FastAPI = FastAPI()"),
+            "uvicorn[standard]",
+            "uvicorn --host \"$HOST\" --port \"$PORT\" main:app",
+        ),
+        (
+            manage,
+            "django\ngunicorn",
+            "gunicorn --bind \"$HOST:$PORT\" shop.wsgi",
+        ),
+        (manage, "django", "python3 manage.py runserver"),
+    ] {
+        let recipe = recipe(&[entry, ("requirements.txt", required)]);
+        assert!(
+            recipe.start.as_ref().unwrap().starts_with(expected),
+            "{recipe:?}"
+        );
+        assert_eq!(recipe.steps.len(), 2);
+    }
+}
+
+#[test]
+fn a_pyprojects_dependencies_stay_words() {
+    let recipe = recipe(&[
+        ("main.py", ""),
+        (
+            "pyproject.toml",
+            "[project]\r\ndependencies = [\r\n 'a>=1; b', # why\r\n]",
+        ),
+    ]);
+    assert!(recipe.steps[1].ends_with(" -- 'a>=1; b'"), "{recipe:?}");
+}
+
+#[test]
+fn rust_starts_its_binary() {
+    let package = "[package] # app\nname = 'shop'\n";
+    assert_eq!(
+        start(&[("Cargo.toml", package), ("src/main.rs", "")]),
+        "./target/release/shop"
+    );
+    assert_eq!(
+        start(&[("Cargo.toml", &format!("{package}[[bin]]\nname = \"web\""))]),
+        "./target/release/web"
+    );
+    assert_eq!(
+        start(&[("Cargo.toml", package), ("src/bin/api.rs", "")]),
+        "./target/release/api"
+    );
+}
+
+#[test]
+fn given_commands_need_no_runtime_and_replace_the_detected_ones() {
+    let mut spec = BuildSpec::default();
+    spec.start.command = Some("./run".into());
+    let plain = detect(&Tree(&[("run", "")]), &spec).unwrap();
+    assert_eq!((&*plain.runtime, plain.steps.len()), ("shell", 0));
+    spec.build.command = Some("pip install x".into());
+    assert_eq!(
+        detect(&Tree(&[("requirements.txt", "y")]), &spec)
+            .unwrap()
+            .steps,
+        ["python3 -m venv --clear .venv", "pip install x"]
+    );
+}
+
+#[test]
+fn what_cannot_be_built_says_what_to_do() {
+    for (files, advice) in [
+        (&[("README.md", "")][..], "spec.start.command"),
+        (&[("package.json", "{,")], "package.json is not valid"),
+        (&[], "rootDir"),
+    ] {
+        let failure = detect(&Tree(files), &BuildSpec::default()).unwrap_err();
+        assert!(
+            failure.reason == UNBUILDABLE && failure.message.contains(advice),
+            "{failure:?}"
+        );
+    }
+}

@@ -1,0 +1,93 @@
+//! Realizes Branch, Build, Instance and Route through the `machine` capability.
+
+mod branch;
+mod build;
+mod checkout;
+mod command;
+mod detect;
+mod instance;
+mod route;
+mod unit;
+
+use setpoint_sdk::machine::Kind;
+use setpoint_sdk::prelude::*;
+
+use crate::unit::{Step, Survey};
+
+struct Paas;
+
+/// Each kind's module looks at the machine and says which steps would make the object real.
+fn survey(object: &Object) -> Result<Survey, Failure> {
+    match object.kind.as_str() {
+        "Branch" => branch::survey(object),
+        "Build" => build::survey(object),
+        "Instance" => instance::survey(object),
+        "Route" => route::survey(object),
+        other => Err(Failure::new(
+            "UnknownKind",
+            format!(
+                "the PaaS driver cannot realize a {other}; name another driver in its Definition"
+            ),
+        )),
+    }
+}
+
+/// An object's units have its name. They are listed in the order to remove them.
+fn units(object: &Object) -> &'static [Kind] {
+    match object.kind.as_str() {
+        "Branch" => &[Kind::Branch],
+        "Build" => &[Kind::Job, Kind::Checkout],
+        "Instance" => &[Kind::Process],
+        "Route" => &[Kind::Route],
+        _ => &[],
+    }
+}
+
+#[driver]
+impl Driver for Paas {
+    /// Whether there are steps to take.
+    type Seen = bool;
+
+    fn observe(request: &Drive) -> Result<Observation<bool>, Failure> {
+        let object = &request.object;
+        let survey = survey(object)?;
+        let mut exists = false;
+        for kind in units(object) {
+            exists |= machine::get(*kind, &object.metadata.name)?.is_some();
+        }
+        // A step that became due since `apply` will not wake the object again.
+        let due = survey
+            .steps
+            .iter()
+            .any(|step| matches!(step, Step::Put(..)));
+        Ok(Observation {
+            exists,
+            seen: !survey.steps.is_empty(),
+            status: survey.status,
+            conditions: survey.conditions,
+            poll_after_ms: (due && object.metadata.deletion_timestamp.is_none()).then_some(20),
+        })
+    }
+
+    fn plan(_: &Drive, observation: &Observation<bool>) -> Result<Action, Failure> {
+        Ok(match (observation.seen, observation.exists) {
+            (false, _) => Action::None,
+            (true, false) => Action::Create,
+            (true, true) => Action::Update,
+        })
+    }
+
+    fn apply(request: &Drive, _: &Observation<bool>) -> Result<(), Failure> {
+        let name = &request.object.metadata.name;
+        survey(&request.object)?
+            .steps
+            .iter()
+            .try_for_each(|step| step.take(name))
+    }
+
+    fn delete(request: &Drive) -> Result<(), Failure> {
+        units(&request.object)
+            .iter()
+            .try_for_each(|kind| machine::remove(*kind, &request.object.metadata.name))
+    }
+}

@@ -1,0 +1,164 @@
+//! The Branch, Builds, Instances and Route that the Deploys call for.
+
+use std::collections::BTreeMap;
+
+use paas_kinds::{API_VERSION, BuildSpec, InstanceSpec, RouteSpec, ServiceType, Site};
+use setpoint_sdk::prelude::*;
+
+use crate::history::Deploy;
+use crate::pass::Pass;
+use crate::world::Health;
+
+impl Pass<'_> {
+    pub fn build_spec(&self, deploy: &Deploy) -> BuildSpec {
+        let template = &deploy.status.template;
+        BuildSpec {
+            repository: template.source.repository(&self.service.name),
+            commit: deploy.status.pinned_commit.clone(),
+            root_dir: template.source.root_dir().into(),
+            r#type: template.r#type,
+            build: template.build.clone(),
+            start: template.start.clone(),
+            env: template.env.clone(),
+            cache: self.service.name.clone(),
+        }
+    }
+
+    /// None before the Deploy is built, and none for a static site.
+    pub fn instances(&self, deploy: &Deploy) -> Vec<(String, InstanceSpec)> {
+        let (status, template) = (&deploy.status, &deploy.status.template);
+        let start = status
+            .artifact
+            .as_ref()
+            .and_then(|artifact| artifact.start.as_ref());
+        let Some((build, start)) = status.build.as_ref().zip(start) else {
+            return Vec::new();
+        };
+        let spec = InstanceSpec {
+            build: build.clone(),
+            start: start.clone(),
+            env: template.env.clone(),
+            listens: template.r#type != ServiceType::Worker,
+            health_path: template.health_check.path.clone(),
+            shutdown_grace_seconds: template.shutdown_grace_seconds,
+        };
+        (0..self.spec.replicas)
+            .map(|index| (format!("{}-{index}", deploy.name), spec.clone()))
+            .collect()
+    }
+
+    /// None for a worker.
+    pub fn route_spec(&self, deploy: &Deploy) -> Option<RouteSpec> {
+        let status = &deploy.status;
+        let dir = status
+            .artifact
+            .as_ref()?
+            .publish_dir
+            .clone()
+            .filter(|_| self.spec.replicas > 0);
+        (status.template.r#type != ServiceType::Worker).then(|| RouteSpec {
+            deploy: deploy.name.clone(),
+            instances: self
+                .instances(deploy)
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect(),
+            site: status
+                .build
+                .clone()
+                .zip(dir)
+                .map(|(build, dir)| Site { build, dir }),
+        })
+    }
+
+    pub fn children(&self) -> Vec<Child> {
+        let route = self
+            .cutover
+            .clone()
+            .or_else(|| self.route_spec(self.history.live()?));
+        let (mut builds, mut instances) = (BTreeMap::new(), BTreeMap::new());
+        // Until the gateway has the new route, anything that exists may still be taking traffic.
+        if route.as_ref().is_some_and(|route| {
+            self.world.routes.health(&self.service.name, route) != Health::Ready
+        }) {
+            builds.extend(
+                self.world
+                    .builds
+                    .0
+                    .iter()
+                    .map(|(name, seen)| (name.clone(), seen.spec.clone())),
+            );
+            instances.extend(
+                self.world
+                    .instances
+                    .0
+                    .iter()
+                    .map(|(name, seen)| (name.clone(), seen.spec.clone())),
+            );
+        }
+        for deploy in &self.history.deploys {
+            builds.extend(
+                deploy
+                    .status
+                    .build
+                    .clone()
+                    .map(|name| (name, self.build_spec(deploy))),
+            );
+        }
+        for deploy in [self.history.live(), self.history.unfinished()]
+            .into_iter()
+            .flatten()
+        {
+            instances.extend(self.instances(deploy));
+        }
+
+        let mut children: Vec<_> = self
+            .history
+            .deploys
+            .iter()
+            .filter_map(Deploy::to_write)
+            .collect();
+        children.extend(
+            builds
+                .iter()
+                .map(|(name, spec)| self.child("Build", name, json!(spec))),
+        );
+        for (name, spec) in &instances {
+            let build = builds
+                .contains_key(&spec.build)
+                .then(|| composed_name("Build", &spec.build));
+            children.push(self.child("Instance", name, json!(spec)).after(build));
+        }
+        if let Some(route) = route {
+            let instances = route
+                .instances
+                .iter()
+                .map(|name| composed_name("Instance", name));
+            let files = route
+                .site
+                .iter()
+                .map(|site| composed_name("Build", &site.build));
+            children.push(
+                self.child("Route", &self.service.name, json!(route))
+                    .after(instances.chain(files)),
+            );
+        }
+        children.extend(
+            self.branch_spec()
+                .map(|spec| self.child("Branch", &self.service.name, json!(spec))),
+        );
+        children
+    }
+
+    fn child(&self, kind: &str, name: &str, spec: Value) -> Child {
+        let metadata = json!({"name": name, "labels": {"setpoint/service": self.service.name}});
+        let mut object = json!({"apiVersion": API_VERSION, "kind": kind, "metadata": metadata});
+        object["spec"] = spec;
+        Child::new(composed_name(kind, name), object)
+    }
+}
+
+/// No Deploy, which is composed under its own name, can have a slash in it.
+fn composed_name(kind: &str, name: &str) -> String {
+    format!("{kind}/{name}")
+}

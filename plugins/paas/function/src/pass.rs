@@ -1,0 +1,48 @@
+//! What one pass knows. The other modules are its steps.
+
+use std::collections::BTreeMap;
+
+use paas_kinds::{Memory, RouteSpec, ServiceSpec, ServiceStatus};
+use setpoint_sdk::prelude::*;
+
+use crate::history::History;
+use crate::world::World;
+
+pub struct Pass<'a> {
+    pub service: &'a Metadata,
+    pub spec: ServiceSpec,
+    pub memory: Memory,
+    pub history: History,
+    /// The name of the newest Deploy, which may have been deleted since.
+    pub latest: Option<String>,
+    pub world: World,
+    pub secrets: &'a BTreeMap<String, Vec<Object>>,
+    pub now: Instant,
+    /// The route to an unfinished Deploy that is ready for the traffic.
+    pub cutover: Option<RouteSpec>,
+}
+
+impl<'a> Pass<'a> {
+    pub fn read(request: &'a Compose) -> Result<Self, Failure> {
+        let mut status: ServiceStatus = request.composite.status.parse()?;
+        let live = status.live_deploy.zip(status.memory.live.take());
+        Ok(Self {
+            service: &request.composite.metadata,
+            spec: request.composite.spec.parse()?,
+            history: History::read(&request.observed, live)?,
+            memory: status.memory,
+            latest: status.latest_deploy,
+            world: World::read(&request.observed)?,
+            secrets: &request.required,
+            now: request.now,
+            cutover: None,
+        })
+    }
+
+    pub fn timestamp(&self) -> String {
+        let time = i64::try_from(self.now)
+            .ok()
+            .and_then(|now| jiff::Timestamp::from_millisecond(now).ok());
+        format!("{:.3}", time.unwrap_or_default())
+    }
+}

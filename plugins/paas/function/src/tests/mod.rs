@@ -1,0 +1,6 @@
+//! The planner, driven against a simulated host and machine.
+
+mod following;
+mod random;
+mod releases;
+mod simulation;

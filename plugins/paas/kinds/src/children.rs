@@ -1,0 +1,156 @@
+//! The internal kinds that a Service is composed of, which the driver realizes.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{BuildSettings, Env, Repository, ServiceType, StartSettings};
+
+/// The branch to watch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct BranchSpec {
+    /// The repository and its branch.
+    pub repository: Repository,
+    /// A Deploy's number. A change starts the watch anew, so the head is no older than that Deploy.
+    pub after: u64,
+}
+
+/// What the branch points to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct BranchStatus {
+    /// The commit at the head.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+/// What to fetch and build.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BuildSpec {
+    /// The repository and its branch.
+    pub repository: Repository,
+    /// The head of the branch when absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The app's folder in the repository.
+    pub root_dir: String,
+    /// The Service's type.
+    pub r#type: ServiceType,
+    /// The Service's build settings.
+    pub build: BuildSettings,
+    /// The Service's start settings.
+    pub start: StartSettings,
+    /// The build's environment.
+    pub env: Env,
+    /// Builds with the same key share downloads.
+    pub cache: String,
+}
+
+/// What was fetched, detected and made.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BuildStatus {
+    /// Identifies the spec that this status is about.
+    pub tag: String,
+    /// The commit that was fetched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The first line of the commit's message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// What was detected, before the build changed any file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<Recipe>,
+    /// What the build made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifact: Option<Artifact>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Recipe {
+    /// node, python, rust, static or shell.
+    pub runtime: String,
+    /// The shell commands of the build, in order.
+    pub steps: Vec<String>,
+    /// The command that starts the app. Absent for a static site.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<String>,
+    /// Where a static site may be after the build, the likeliest first.
+    pub publish_dirs: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Artifact {
+    /// node, python, rust, static or shell.
+    pub runtime: String,
+    /// How the app starts. Absent for a static site.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<Launch>,
+    /// The folder that a static site serves, from the repository's root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub publish_dir: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Launch {
+    /// A shell command.
+    pub command: String,
+    /// Its working folder, from the repository's root.
+    pub dir: String,
+}
+
+/// The process to keep running.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InstanceSpec {
+    /// The Build whose files it runs in.
+    pub build: String,
+    /// How it starts.
+    pub start: Launch,
+    /// Its environment.
+    pub env: Env,
+    /// Whether it must accept connections on $PORT to be healthy.
+    pub listens: bool,
+    /// The path that must answer 2xx or 3xx.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub health_path: Option<String>,
+    /// How long it has between SIGTERM and SIGKILL.
+    pub shutdown_grace_seconds: u32,
+}
+
+/// How the process has fared.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct InstanceStatus {
+    /// How many times it has exited unasked.
+    pub exits: u32,
+}
+
+/// Where the traffic for the host name goes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RouteSpec {
+    /// The Deploy that takes the traffic.
+    pub deploy: String,
+    /// The Instances that share it, while they are healthy.
+    pub instances: Vec<String>,
+    /// Files to serve in place of Instances.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub site: Option<Site>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Site {
+    /// The Build that holds the files.
+    pub build: String,
+    /// Their folder, from the repository's root.
+    pub dir: String,
+}
+
+/// Where the gateway serves it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RouteStatus {
+    /// The public URL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+}

@@ -1,0 +1,127 @@
+//! Who may name a git URL.
+
+use std::net::IpAddr;
+
+/// The policy and the driver share this judgement: the driver trusts exactly the URLs that the
+/// policy takes only from an administrator. For any other, the machine checks the resolved address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Public,
+    /// On this machine or its private network.
+    Local,
+}
+
+impl Reach {
+    /// The error says why nobody may use the URL. It never repeats the URL, which may hold a token.
+    pub fn of(url: &str) -> Result<Self, &'static str> {
+        if url.contains(char::is_control) {
+            return Err("the URL has a control character; remove it");
+        }
+        if url.starts_with('/') || url.starts_with("file:///") {
+            return Ok(Self::Local);
+        }
+        let Some(rest) = url.strip_prefix("https://").or(url.strip_prefix("http://")) else {
+            return Err(
+                "use an https:// or http:// URL, or file:// with an absolute path; SSH and other transports are not supported",
+            );
+        };
+        let authority = rest.split('/').next().unwrap_or_default();
+        if authority.contains('@') || rest.contains(['?', '#']) {
+            return Err(
+                "credentials or a query in the URL would show in status and logs; remove them, and push a private repository to a hosted source",
+            );
+        }
+        let host = host(authority)
+            .filter(|_| !rest.contains(' '))
+            .ok_or("the URL is malformed; write it as https://HOST/PATH")?;
+        let host = host.trim_end_matches('.').to_ascii_lowercase();
+        let local = host == "localhost"
+            || host.ends_with(".localhost")
+            || host.parse().is_ok_and(is_private);
+        Ok(if local { Self::Local } else { Self::Public })
+    }
+}
+
+fn host(authority: &str) -> Option<&str> {
+    let (host, port) = match authority.rsplit_once(':') {
+        Some((host, port)) if !authority.ends_with(']') => (host, Some(port)),
+        _ => (authority, None),
+    };
+    if port.is_some_and(|port| port.parse::<u16>().is_err()) {
+        return None;
+    }
+    if let Some(address) = host.strip_prefix('[') {
+        return address
+            .strip_suffix(']')
+            .filter(|address| address.parse::<IpAddr>().is_ok());
+    }
+    let plain = host
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    (plain && !host.is_empty()).then_some(host)
+}
+
+fn is_private(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(v4) => {
+            v4.is_private()
+                || v4.is_loopback()
+                || v4.is_link_local()
+                || matches!(v4.octets(), [0, ..] | [100, 64..=127, ..])
+        }
+        IpAddr::V6(v6) => {
+            v6.is_loopback()
+                || v6.is_unspecified()
+                || v6.is_unique_local()
+                || v6.is_unicast_link_local()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_and_private_hosts_are_local() {
+        for url in [
+            "/srv/a b",
+            "file:///srv/a",
+            "http://LocalHost.:3000/a",
+            "http://127.0.0.1/a",
+            "https://10.1.2.3/a",
+            "http://[::1]:80/a",
+            "http://[::ffff:192.168.0.1]/a",
+        ] {
+            assert_eq!(Reach::of(url), Ok(Reach::Local), "{url}");
+        }
+    }
+
+    #[test]
+    fn other_hosts_are_never_trusted() {
+        for url in [
+            "https://example.com/a.git",
+            "https://localhost.example.com/@a",
+            "http://203.0.113.9:8080/a",
+        ] {
+            assert_eq!(Reach::of(url), Ok(Reach::Public), "{url}");
+        }
+    }
+
+    #[test]
+    fn other_transports_and_credentials_are_refused() {
+        for url in [
+            "git@example.com:a.git",
+            "ext::true",
+            "../a",
+            "-x",
+            "https://u:p@example.com/a",
+            "https://example.com/a?token=1",
+            "https:///a",
+            "https://example.com:x/a",
+            "https://example.com/a\n",
+        ] {
+            assert!(Reach::of(url).is_err(), "{url}");
+        }
+    }
+}

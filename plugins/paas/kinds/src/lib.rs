@@ -1,0 +1,31 @@
+//! The PaaS package's kinds, shared by its function, driver and policy.
+
+mod children;
+mod deploy;
+mod env;
+mod fingerprint;
+mod git_url;
+mod service;
+mod source;
+
+pub use children::{
+    Artifact, BranchSpec, BranchStatus, BuildSpec, BuildStatus, InstanceSpec, InstanceStatus,
+    Launch, Recipe, RouteSpec, RouteStatus, Site,
+};
+pub use deploy::{DeploySpec, DeployStatus, Phase, Settling, Trigger};
+pub use env::{Env, EnvValue, SecretRef};
+pub use fingerprint::fingerprint;
+pub use git_url::Reach;
+pub use service::{
+    BuildSettings, HealthCheck, Memory, ServiceSpec, ServiceStatus, ServiceType, StartSettings,
+    Template,
+};
+pub use source::{GitSource, HostedSource, Repository, Source};
+
+pub const API_VERSION: &str = "setpoint/v1";
+
+/// The reason of a Branch's `Ready` condition while its repository cannot be read.
+pub const UNREACHABLE: &str = "Unreachable";
+
+/// A full or abbreviated commit hash.
+const COMMIT: &str = "^[0-9a-f]{7,64}$";

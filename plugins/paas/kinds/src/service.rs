@@ -1,0 +1,153 @@
+//! Service: an app, kept running from its source.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{DeployStatus, Env, Source};
+
+/// What to run. Any change but that of replicas makes a new Deploy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ServiceSpec {
+    #[serde(flatten)]
+    pub template: Template,
+    /// How many instances run. 0 stops serving, also for a static site, and keeps the build.
+    #[serde(default = "one")]
+    #[schemars(range(max = 100))]
+    pub replicas: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Template {
+    /// web answers HTTP on $PORT, static serves files, and worker runs with no URL.
+    #[serde(default)]
+    pub r#type: ServiceType,
+    /// Where the code comes from.
+    pub source: Source,
+    /// How to build. Detected from the source when absent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub build: BuildSettings,
+    /// How to start. Detected from the source when absent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub start: StartSettings,
+    /// Environment variables of the build and the app, by name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("maxProperties" = 500))]
+    pub env: Env,
+    /// When an instance counts as healthy.
+    #[serde(default)]
+    pub health_check: HealthCheck,
+    /// How long an instance has between SIGTERM and SIGKILL.
+    #[serde(default = "default_grace")]
+    #[schemars(range(max = 3600))]
+    pub shutdown_grace_seconds: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ServiceType {
+    #[default]
+    Web,
+    Static,
+    Worker,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BuildSettings {
+    /// A shell command that replaces the detected install and build steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 16384))]
+    pub command: Option<String>,
+    /// The folder that a static site serves, relative to the app's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024))]
+    pub publish_dir: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct StartSettings {
+    /// A shell command, run in the app's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 16384))]
+    pub command: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HealthCheck {
+    /// A GET of this path must answer 2xx or 3xx. When absent, accepting connections is enough.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024), pattern("^/[!-~]*$"))]
+    pub path: Option<String>,
+    /// How long a new deploy's instances have to become healthy.
+    #[schemars(range(min = 1, max = 3600))]
+    pub timeout_seconds: u32,
+}
+
+impl Default for HealthCheck {
+    fn default() -> Self {
+        Self {
+            path: None,
+            timeout_seconds: 60,
+        }
+    }
+}
+
+/// What serves now.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServiceStatus {
+    /// Where the Service answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The Deploy that takes the traffic.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub live_deploy: Option<String>,
+    /// The newest Deploy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest_deploy: Option<String>,
+    /// The Deploy that a plain rollback returns to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollback_target: Option<String>,
+    /// The live commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// How many instances of the live Deploy are healthy.
+    pub replicas: u32,
+    /// The planner's own notes, which outlast deleted Deploys. Not for clients.
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
+    pub memory: Memory,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Memory {
+    /// The last number given to a Deploy.
+    pub number: u64,
+    /// Of the spec that the newest Deploy answered.
+    pub spec_fingerprint: String,
+    /// The head of the followed branch that has been dealt with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub head: Option<String>,
+    /// The number of the last Deploy that `head` takes account of.
+    pub head_after: u64,
+    /// The source could not be fetched, so any head is worth a Deploy.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retry: bool,
+    /// A copy of the live Deploy's status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub live: Option<DeployStatus>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn one() -> u32 {
+    1
+}
+
+fn default_grace() -> u32 {
+    30
+}

@@ -1,0 +1,68 @@
+apiVersion: setpoint/v1
+kind: Definition
+metadata:
+  name: branches.setpoint
+spec:
+  group: setpoint
+  scope: Namespaced
+  names:
+    kind: Branch
+    plural: branches
+    singular: branch
+    categories: [paas]
+  internal: true
+  driverRef:
+    name: paas-driver
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Branch, type: string, jsonPath: '.spec.repository.branch'}
+        - {name: Commit, type: string, jsonPath: '.status.commit'}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      # Derived from the structs in ../kinds by its tests.
+      schema:
+        openAPIV3Schema:
+          description: The head of a branch that a Service follows.
+          properties:
+            spec:
+              description: The branch to watch.
+              properties:
+                after:
+                  description: >-
+                    A Deploy's number. A change starts the watch anew, so the head is no older than
+                    that Deploy.
+                  minimum: 0
+                  type: integer
+                repository:
+                  description: The repository and its branch.
+                  properties:
+                    branch:
+                      description: The repository's default branch when absent.
+                      type: string
+                    hosted:
+                      description: The name of a repository that is pushed to this installation.
+                      type: string
+                    url:
+                      description: The git URL of a repository elsewhere.
+                      type: string
+                  type: object
+              required:
+              - repository
+              - after
+              type: object
+            status:
+              description: What the branch points to.
+              properties:
+                commit:
+                  description: The commit at the head.
+                  type: string
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+          required:
+          - spec
+          type: object

@@ -1,0 +1,168 @@
+apiVersion: setpoint/v1
+kind: Definition
+metadata:
+  name: builds.setpoint
+spec:
+  group: setpoint
+  scope: Namespaced
+  names:
+    kind: Build
+    plural: builds
+    singular: build
+    categories: [paas]
+  internal: true
+  driverRef:
+    name: paas-driver
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Runtime, type: string, jsonPath: '.status.recipe.runtime'}
+        - {name: Subject, type: string, jsonPath: '.status.subject'}
+        - {name: Commit, type: string, jsonPath: '.status.commit', priority: 1}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      # Derived from the structs in ../kinds by its tests.
+      schema:
+        openAPIV3Schema:
+          description: The files of one commit, built.
+          properties:
+            spec:
+              description: What to fetch and build.
+              properties:
+                build:
+                  description: The Service's build settings.
+                  properties:
+                    command:
+                      description: A shell command that replaces the detected install and build steps.
+                      maxLength: 16384
+                      minLength: 1
+                      type: string
+                    publishDir:
+                      description: The folder that a static site serves, relative to the app's folder.
+                      maxLength: 1024
+                      type: string
+                  type: object
+                cache:
+                  description: Builds with the same key share downloads.
+                  type: string
+                commit:
+                  description: The head of the branch when absent.
+                  type: string
+                env:
+                  additionalProperties:
+                    description: "Text, an integer, a boolean, or {secretRef: {name, key}}."
+                    x-kubernetes-preserve-unknown-fields: true
+                  description: The build's environment.
+                  type: object
+                repository:
+                  description: The repository and its branch.
+                  properties:
+                    branch:
+                      description: The repository's default branch when absent.
+                      type: string
+                    hosted:
+                      description: The name of a repository that is pushed to this installation.
+                      type: string
+                    url:
+                      description: The git URL of a repository elsewhere.
+                      type: string
+                  type: object
+                rootDir:
+                  description: The app's folder in the repository.
+                  type: string
+                start:
+                  description: The Service's start settings.
+                  properties:
+                    command:
+                      description: A shell command, run in the app's folder.
+                      maxLength: 16384
+                      minLength: 1
+                      type: string
+                  type: object
+                type:
+                  description: The Service's type.
+                  enum:
+                  - web
+                  - static
+                  - worker
+                  type: string
+              required:
+              - repository
+              - rootDir
+              - type
+              - build
+              - start
+              - env
+              - cache
+              type: object
+            status:
+              description: What was fetched, detected and made.
+              properties:
+                artifact:
+                  description: What the build made.
+                  properties:
+                    publishDir:
+                      description: The folder that a static site serves, from the repository's root.
+                      type: string
+                    runtime:
+                      description: node, python, rust, static or shell.
+                      type: string
+                    start:
+                      description: How the app starts. Absent for a static site.
+                      properties:
+                        command:
+                          description: A shell command.
+                          type: string
+                        dir:
+                          description: Its working folder, from the repository's root.
+                          type: string
+                      required:
+                      - command
+                      - dir
+                      type: object
+                  required:
+                  - runtime
+                  type: object
+                commit:
+                  description: The commit that was fetched.
+                  type: string
+                recipe:
+                  description: What was detected, before the build changed any file.
+                  properties:
+                    publishDirs:
+                      description: Where a static site may be after the build, the likeliest first.
+                      items:
+                        type: string
+                      type: array
+                    runtime:
+                      description: node, python, rust, static or shell.
+                      type: string
+                    start:
+                      description: The command that starts the app. Absent for a static site.
+                      type: string
+                    steps:
+                      description: The shell commands of the build, in order.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - runtime
+                  - steps
+                  - publishDirs
+                  type: object
+                subject:
+                  description: The first line of the commit's message.
+                  type: string
+                tag:
+                  description: Identifies the spec that this status is about.
+                  type: string
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+          required:
+          - spec
+          type: object

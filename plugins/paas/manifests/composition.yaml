@@ -1,0 +1,12 @@
+apiVersion: setpoint/v1
+kind: Composition
+metadata:
+  name: services.setpoint
+spec:
+  compositeTypeRef:
+    apiVersion: setpoint/v1
+    kind: Service
+  pipeline:
+    - step: deploy
+      functionRef:
+        name: paas-function

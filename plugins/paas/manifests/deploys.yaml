@@ -1,0 +1,186 @@
+apiVersion: setpoint/v1
+kind: Definition
+metadata:
+  name: deploys.setpoint
+spec:
+  group: setpoint
+  scope: Namespaced
+  names:
+    kind: Deploy
+    plural: deploys
+    singular: deploy
+    shortNames: [dep]
+    categories: [paas]
+  recordOf:
+    kind: Service
+    field: service
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Service, type: string, jsonPath: '.spec.service'}
+        - {name: Number, type: integer, jsonPath: '.status.number'}
+        - {name: Phase, type: string, jsonPath: '.status.phase'}
+        - {name: Trigger, type: string, jsonPath: '.spec.trigger'}
+        - {name: Subject, type: string, jsonPath: '.status.subject'}
+        - {name: Commit, type: string, jsonPath: '.status.commit', priority: 1}
+        - {name: Message, type: string, jsonPath: '.status.message', priority: 1}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      # Derived from the structs in ../kinds by its tests.
+      schema:
+        openAPIV3Schema:
+          description: The record of one release of a Service. Create one to deploy.
+          properties:
+            metadata:
+              properties:
+                name:
+                  maxLength: 200
+                  type: string
+              type: object
+            spec:
+              description: What was asked for. It cannot be changed.
+              properties:
+                commit:
+                  description: >-
+                    The commit to deploy. When absent, the source's commit or the head of its
+                    branch.
+                  pattern: ^[0-9a-f]{7,64}$
+                  type: string
+                rollbackTo:
+                  description: An earlier Deploy whose artifact and template are used again, with no build.
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                service:
+                  description: The Service to deploy.
+                  maxLength: 63
+                  minLength: 1
+                  type: string
+                trigger:
+                  default: manual
+                  description: "What caused it: a new Service, a changed spec, a new head of the branch, a push, a person or a rollback."
+                  enum:
+                  - create
+                  - update
+                  - branch
+                  - push
+                  - manual
+                  - rollback
+                  type: string
+              required:
+              - service
+              type: object
+              x-kubernetes-validations:
+              - message: a rollback uses the earlier Deploy's commit; set commit or rollbackTo, not both
+                rule: "!(has(self.commit) && has(self.rollbackTo))"
+              - message: >-
+                  a rollback needs rollbackTo; the Service's status.rollbackTarget names the
+                  previous Deploy
+                rule: self.trigger != 'rollback' || has(self.rollbackTo)
+            status:
+              description: How it went.
+              properties:
+                artifact:
+                  description: What the build made.
+                  properties:
+                    publishDir:
+                      description: The folder that a static site serves, from the repository's root.
+                      type: string
+                    runtime:
+                      description: node, python, rust, static or shell.
+                      type: string
+                    start:
+                      description: How the app starts. Absent for a static site.
+                      properties:
+                        command:
+                          description: A shell command.
+                          type: string
+                        dir:
+                          description: Its working folder, from the repository's root.
+                          type: string
+                      required:
+                      - command
+                      - dir
+                      type: object
+                  required:
+                  - runtime
+                  type: object
+                build:
+                  description: The Build, which holds the artifact and the log. Absent once they are collected.
+                  type: string
+                commit:
+                  description: The commit, once known.
+                  type: string
+                createdAt:
+                  description: When it was asked for.
+                  type: string
+                finishedAt:
+                  description: When it went live, failed or was canceled.
+                  type: string
+                healthDeadline:
+                  description: When its instances must be healthy, in milliseconds since 1970.
+                  minimum: 0
+                  type: integer
+                message:
+                  description: Why it is in this phase.
+                  type: string
+                number:
+                  description: Its place among the Service's Deploys, from 1.
+                  minimum: 0
+                  type: integer
+                phase:
+                  description: Superseded means that it was live.
+                  enum:
+                  - Queued
+                  - Building
+                  - Starting
+                  - Live
+                  - Superseded
+                  - Failed
+                  - Canceled
+                  type: string
+                pinnedCommit:
+                  description: The commit that the Build is told to fetch. When absent, it resolves the branch.
+                  type: string
+                reason:
+                  description: One word for why it is in this phase.
+                  type: string
+                serviceGeneration:
+                  description: The Service's generation at the time.
+                  minimum: 0
+                  type: integer
+                settling:
+                  description: A worker's trial run before it goes live.
+                  properties:
+                    exits:
+                      description: >-
+                        How often the instances had exited when it began. Another exit begins a new
+                        trial.
+                      minimum: 0
+                      type: integer
+                    until:
+                      description: When the trial ends, in milliseconds since 1970.
+                      minimum: 0
+                      type: integer
+                  required:
+                  - until
+                  - exits
+                  type: object
+                specFingerprint:
+                  description: Identifies the Service's spec at the time, less its replicas.
+                  type: string
+                subject:
+                  description: The first line of the commit's message.
+                  type: string
+                template:
+                  description: The Service's spec that this Deploy runs, less its replicas.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+          required:
+          - spec
+          type: object

@@ -1,0 +1,87 @@
+apiVersion: setpoint/v1
+kind: Definition
+metadata:
+  name: instances.setpoint
+spec:
+  group: setpoint
+  scope: Namespaced
+  names:
+    kind: Instance
+    plural: instances
+    singular: instance
+    shortNames: [inst]
+    categories: [paas]
+  internal: true
+  driverRef:
+    name: paas-driver
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Exits, type: integer, jsonPath: '.status.exits'}
+        - {name: Command, type: string, jsonPath: '.spec.start.command', priority: 1}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      # Derived from the structs in ../kinds by its tests.
+      schema:
+        openAPIV3Schema:
+          description: One process of a Deploy.
+          properties:
+            spec:
+              description: The process to keep running.
+              properties:
+                build:
+                  description: The Build whose files it runs in.
+                  type: string
+                env:
+                  additionalProperties:
+                    description: "Text, an integer, a boolean, or {secretRef: {name, key}}."
+                    x-kubernetes-preserve-unknown-fields: true
+                  description: Its environment.
+                  type: object
+                healthPath:
+                  description: The path that must answer 2xx or 3xx.
+                  type: string
+                listens:
+                  description: Whether it must accept connections on $PORT to be healthy.
+                  type: boolean
+                shutdownGraceSeconds:
+                  description: How long it has between SIGTERM and SIGKILL.
+                  minimum: 0
+                  type: integer
+                start:
+                  description: How it starts.
+                  properties:
+                    command:
+                      description: A shell command.
+                      type: string
+                    dir:
+                      description: Its working folder, from the repository's root.
+                      type: string
+                  required:
+                  - command
+                  - dir
+                  type: object
+              required:
+              - build
+              - start
+              - env
+              - listens
+              - shutdownGraceSeconds
+              type: object
+            status:
+              description: How the process has fared.
+              properties:
+                exits:
+                  description: How many times it has exited unasked.
+                  minimum: 0
+                  type: integer
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+          required:
+          - spec
+          type: object

@@ -1,0 +1,11 @@
+# The driver trusts a local git URL because this Policy takes one only from an administrator.
+apiVersion: setpoint/v1
+kind: Policy
+metadata:
+  name: services.setpoint
+spec:
+  pluginRef:
+    name: paas-policy
+  match:
+    kinds: [Service]
+  mode: enforce

@@ -1,0 +1,206 @@
+apiVersion: setpoint/v1
+kind: Definition
+metadata:
+  name: services.setpoint
+spec:
+  group: setpoint
+  scope: Namespaced
+  names:
+    kind: Service
+    plural: services
+    singular: service
+    shortNames: [svc]
+    categories: [paas]
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+        scale:
+          specReplicasPath: .spec.replicas
+          statusReplicasPath: .status.replicas
+      additionalPrinterColumns:
+        - {name: Type, type: string, jsonPath: '.spec.type'}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Replicas, type: integer, jsonPath: '.status.replicas'}
+        - {name: Deploy, type: string, jsonPath: '.status.liveDeploy'}
+        - {name: URL, type: string, jsonPath: '.status.url'}
+        - {name: Commit, type: string, jsonPath: '.status.commit', priority: 1}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      # Derived from the structs in ../kinds by its tests.
+      schema:
+        openAPIV3Schema:
+          description: >-
+            An app, built from a git repository and kept running. Its name is part of its
+            host name.
+          properties:
+            metadata:
+              properties:
+                name:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+              type: object
+            spec:
+              description: What to run. Any change but that of replicas makes a new Deploy.
+              properties:
+                build:
+                  description: How to build. Detected from the source when absent.
+                  properties:
+                    command:
+                      description: A shell command that replaces the detected install and build steps.
+                      maxLength: 16384
+                      minLength: 1
+                      type: string
+                    publishDir:
+                      description: The folder that a static site serves, relative to the app's folder.
+                      maxLength: 1024
+                      type: string
+                  type: object
+                env:
+                  additionalProperties:
+                    description: "Text, an integer, a boolean, or {secretRef: {name, key}}."
+                    x-kubernetes-preserve-unknown-fields: true
+                  description: Environment variables of the build and the app, by name.
+                  maxProperties: 500
+                  type: object
+                healthCheck:
+                  default:
+                    timeoutSeconds: 60
+                  description: When an instance counts as healthy.
+                  properties:
+                    path:
+                      description: >-
+                        A GET of this path must answer 2xx or 3xx. When absent, accepting connections
+                        is enough.
+                      maxLength: 1024
+                      pattern: ^/[!-~]*$
+                      type: string
+                    timeoutSeconds:
+                      default: 60
+                      description: How long a new deploy's instances have to become healthy.
+                      maximum: 3600
+                      minimum: 1
+                      type: integer
+                  type: object
+                replicas:
+                  default: 1
+                  description: >-
+                    How many instances run. 0 stops serving, also for a static site, and keeps the
+                    build.
+                  maximum: 100
+                  minimum: 0
+                  type: integer
+                shutdownGraceSeconds:
+                  default: 30
+                  description: How long an instance has between SIGTERM and SIGKILL.
+                  maximum: 3600
+                  minimum: 0
+                  type: integer
+                source:
+                  description: Where the code comes from.
+                  properties:
+                    commit:
+                      description: The commit to deploy. The same as git.commit.
+                      pattern: ^[0-9a-f]{7,64}$
+                      type: string
+                    git:
+                      description: A repository elsewhere. Its branch is followed unless a commit is given.
+                      properties:
+                        branch:
+                          description: The repository's default branch when absent.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        commit:
+                          description: Deploys this commit, and does not follow the branch.
+                          pattern: ^[0-9a-f]{7,64}$
+                          type: string
+                        rootDir:
+                          description: The app's folder in the repository. Its root when absent.
+                          maxLength: 1024
+                          type: string
+                        url:
+                          description: >-
+                            An https:// or http:// URL. A local path or a private address needs an
+                            administrator.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - url
+                      type: object
+                    hosted:
+                      description: The Service's own repository, at /git/NAMESPACE/NAME.git. A push deploys.
+                      properties:
+                        branch:
+                          description: The repository's default branch when absent.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        rootDir:
+                          description: The app's folder in the repository. Its root when absent.
+                          maxLength: 1024
+                          type: string
+                      type: object
+                    rootDir:
+                      description: The app's folder in the repository. The same as git.rootDir or hosted.rootDir.
+                      maxLength: 1024
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of git and hosted
+                    rule: has(self.git) != has(self.hosted)
+                start:
+                  description: How to start. Detected from the source when absent.
+                  properties:
+                    command:
+                      description: A shell command, run in the app's folder.
+                      maxLength: 16384
+                      minLength: 1
+                      type: string
+                  type: object
+                type:
+                  default: web
+                  description: web answers HTTP on $PORT, static serves files, and worker runs with no URL.
+                  enum:
+                  - web
+                  - static
+                  - worker
+                  type: string
+              required:
+              - source
+              type: object
+            status:
+              description: What serves now.
+              properties:
+                commit:
+                  description: The live commit.
+                  type: string
+                latestDeploy:
+                  description: The newest Deploy.
+                  type: string
+                liveDeploy:
+                  description: The Deploy that takes the traffic.
+                  type: string
+                memory:
+                  description: The planner's own notes, which outlast deleted Deploys. Not for clients.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                replicas:
+                  description: How many instances of the live Deploy are healthy.
+                  minimum: 0
+                  type: integer
+                rollbackTarget:
+                  description: The Deploy that a plain rollback returns to.
+                  type: string
+                url:
+                  description: Where the Service answers.
+                  type: string
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+          required:
+          - spec
+          type: object

@@ -1,0 +1,57 @@
+//! The checks on a Service that its schema cannot make.
+
+mod env;
+mod source;
+
+use paas_kinds::API_VERSION;
+use setpoint_sdk::prelude::*;
+
+#[policy]
+fn review(request: Review) -> Verdict {
+    // A Policy matches kinds by name, and another group may have a Service too.
+    if request.object.api_version != API_VERSION || request.operation == Operation::Delete {
+        return Verdict::allow();
+    }
+    let spec = &request.object.spec;
+    let old_url = request
+        .old_object
+        .as_ref()
+        .and_then(|old| old.spec["source"]["git"]["url"].as_str());
+    let found = [
+        source::check(spec, old_url, request.user.admin),
+        env::check(&spec["env"]),
+        unused_settings(spec),
+    ];
+    found.into_iter().flatten().collect()
+}
+
+/// Settings that this type of Service would otherwise accept and ignore.
+fn unused_settings(spec: &Value) -> Vec<Violation> {
+    let worker = spec["type"] == "worker";
+    let published = spec["build"]["publishDir"].is_string();
+    let site = spec["type"] == "static" || published && !worker;
+    let rules = [
+        (
+            site && spec["start"]["command"].is_string(),
+            "spec.start.command",
+            "a static site starts no process; remove this, or use type web without build.publishDir",
+        ),
+        (
+            worker && published,
+            "spec.build.publishDir",
+            "a worker serves no files; remove this, or use type static",
+        ),
+        (
+            (site || worker) && spec["healthCheck"]["path"].is_string(),
+            "spec.healthCheck.path",
+            "only a web app is checked over HTTP; remove this",
+        ),
+    ];
+    let broken = rules.into_iter().filter(|(broken, ..)| *broken);
+    broken
+        .map(|(_, path, message)| Violation::new(path, message))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests;

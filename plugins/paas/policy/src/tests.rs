@@ -1,0 +1,94 @@
+use super::*;
+
+fn service(spec: Value) -> Value {
+    json!({"apiVersion": API_VERSION, "kind": "Service", "spec": spec})
+}
+
+fn from(url: &str) -> Value {
+    service(json!({"source": {"git": {"url": url}}}))
+}
+
+fn refused(spec: Value) -> Vec<String> {
+    let verdict = review(Review::create(service(spec), NoSettings {}).unwrap());
+    verdict
+        .violations()
+        .iter()
+        .map(|violation| violation.path.clone())
+        .collect()
+}
+
+#[test]
+fn a_local_url_needs_an_administrator_when_it_is_new_or_changed() {
+    let allowed = |request: Result<Review, Failure>, admin| {
+        let mut request = request.unwrap();
+        request.user.admin = admin;
+        review(request) == Verdict::allow()
+    };
+    assert!(!allowed(
+        Review::create(from("file:///a"), NoSettings {}),
+        false
+    ));
+    assert!(allowed(
+        Review::create(from("file:///a"), NoSettings {}),
+        true
+    ));
+    assert!(allowed(
+        Review::update(from("/a"), from("/a"), NoSettings {}),
+        false
+    ));
+    assert!(!allowed(
+        Review::update(from("/a"), from("/b"), NoSettings {}),
+        false
+    ));
+    assert!(allowed(
+        Review::create(from("https://example.com/a"), NoSettings {}),
+        false
+    ));
+    assert!(!allowed(
+        Review::create(from("https://u:p@example.com/a"), NoSettings {}),
+        true
+    ));
+}
+
+#[test]
+fn each_fault_of_a_source_is_named() {
+    let source = json!({"hosted": {"branch": "--force", "rootDir": "a/../.."}, "rootDir": "b"});
+    assert_eq!(
+        refused(json!({"source": source})),
+        [
+            "spec.source.hosted.branch",
+            "spec.source.hosted.rootDir",
+            "spec.source.rootDir"
+        ]
+    );
+    assert!(
+        refused(json!({"source": {"hosted": {"branch": "fix/a-1.2", "rootDir": "./web/"}}}))
+            .is_empty()
+    );
+}
+
+#[test]
+fn env_takes_text_integers_booleans_and_secrets_only() {
+    let good =
+        json!({"A": "x", "B": 1, "C": true, "_D": {"secretRef": {"name": "db", "key": "url"}}});
+    assert!(refused(json!({"env": good})).is_empty());
+    let bad = json!({"1A": "x", "A-B": "x", "F": 1.5, "L": [], "N": null, "S": {"secretRef": {"name": "db"}}});
+    assert_eq!(refused(json!({"env": bad})).len(), 6);
+    assert!(
+        env::check(&json!({"F": 1.10}))[0]
+            .message
+            .contains("quote it")
+    );
+}
+
+#[test]
+fn a_setting_that_the_type_would_ignore_is_refused() {
+    assert_eq!(
+        refused(json!({"type": "static", "start": {"command": "x"}})),
+        ["spec.start.command"]
+    );
+    assert_eq!(
+        refused(json!({"type": "worker", "healthCheck": {"path": "/"}})),
+        ["spec.healthCheck.path"]
+    );
+}
