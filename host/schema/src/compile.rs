@@ -2,6 +2,7 @@
 
 mod constraints;
 mod keywords;
+mod rules;
 mod structure;
 
 use serde_json::Value;
@@ -82,6 +83,9 @@ fn node(schema: &Value, path: &Path, mut scope: Scope, errors: &mut Errors) -> N
         structure::check_list_items(keywords, &node);
         // Against a broken schema, defaults and rules would only give errors that follow from the first.
         if keywords.errors.len() == errors_before {
+            node.rules = rules::read(keywords, &node, scope);
+            node.holds_rules =
+                !node.rules.is_empty() || node.children().any(|child| child.holds_rules);
             node.default = read_default(keywords, &node);
         }
     }
@@ -139,6 +143,8 @@ fn read_default(keywords: &mut Keywords, node: &Node) -> Option<Value> {
     let mut default = keywords.get("default")?.clone();
     let path = keywords.path.field("default");
     Pruning::Refuse(keywords.errors).normalize(node, &mut default, &path, Place::Within);
-    Validator::run(node, &default, None, &path, Place::Within, keywords.errors);
+    if Validator::run(node, &default, None, &path, Place::Within, keywords.errors) {
+        crate::rules::run(node, &default, None, &path, Place::Within, keywords.errors);
+    }
     Some(default)
 }

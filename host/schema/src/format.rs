@@ -109,7 +109,7 @@ impl Format {
         }
     }
 
-    pub fn described(self) -> &'static str {
+    pub const fn described(self) -> &'static str {
         match self {
             Format::ObjectId => "a BSON object ID: 24 hexadecimal digits",
             Format::Uri => "an absolute URI or path like https://example.com/a",

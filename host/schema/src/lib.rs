@@ -1,5 +1,6 @@
 //! Structural schemas and CEL rules, as Kubernetes reads them.
 
+mod cel;
 mod check;
 mod compile;
 mod embedded;
@@ -10,9 +11,11 @@ mod node;
 mod normalize;
 mod path;
 mod pattern;
+mod rules;
 mod schema;
 mod text;
 mod validate;
 
+pub use crate::cel::{CelError, Expression};
 pub use error::{FieldError, nearest};
 pub use schema::{Schema, UnknownFields};

@@ -2,6 +2,7 @@ use serde_json::Value;
 
 use crate::check::Check;
 use crate::format::Format;
+use crate::rules::Rule;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Kind {
@@ -52,9 +53,13 @@ pub(crate) struct Node {
     pub items: Option<Box<Node>>,
     pub list_type: ListType,
     pub default: Option<Value>,
+    /// The format, as far as it gives the value a type in rules.
     pub format: Option<Format>,
     pub required: Vec<String>,
     pub checks: Vec<Check>,
+    pub rules: Vec<Rule>,
+    /// This node or one below it has rules.
+    pub holds_rules: bool,
 }
 
 impl Node {
@@ -81,6 +86,10 @@ impl Node {
     /// The schema of the value under `name`, in an object or a map.
     pub fn child(&self, name: &str) -> Option<&Node> {
         self.property(name).or(self.additional.as_deref())
+    }
+
+    pub fn is_map(&self) -> bool {
+        self.additional.is_some() && self.properties.is_empty()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {

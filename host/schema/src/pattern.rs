@@ -10,12 +10,12 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 const MAX_SOURCE_BYTES: usize = 32 << 10;
 const MAX_COMPILED_BYTES: usize = 32 << 20;
 /// Patterns up to this weight are sure to fit the limit above, so building them can wait for their first use.
-const LIGHT: u64 = 20_000;
+const LIGHT: usize = 20_000;
 
 pub(crate) struct Pattern {
     source: String,
     translated: String,
-    weight: u64,
+    weight: usize,
     regex: OnceLock<Option<Regex>>,
 }
 
@@ -56,6 +56,10 @@ impl Pattern {
         &self.source
     }
 
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+
     pub fn regex(&self) -> Option<&Regex> {
         self.regex
             .get_or_init(|| {
@@ -73,15 +77,17 @@ impl Pattern {
 }
 
 /// Roughly the number of states in the automaton.
-fn weight(hir: &Hir) -> u64 {
+fn weight(hir: &Hir) -> usize {
     match hir.kind() {
-        HirKind::Literal(literal) => literal.0.len() as u64,
-        HirKind::Class(Class::Unicode(class)) if !class.is_ascii() => {
-            8 + class.ranges().len() as u64
-        }
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Class(Class::Unicode(class)) if !class.is_ascii() => 8 + class.ranges().len(),
         HirKind::Repetition(repeat) => {
-            weight(&repeat.sub).saturating_mul(repeat.max.unwrap_or(repeat.min).max(1).into())
+            weight(&repeat.sub).saturating_mul(repeat.max.unwrap_or(repeat.min).max(1) as usize)
         }
-        other => other.subs().iter().map(weight).fold(1, u64::saturating_add),
+        other => other
+            .subs()
+            .iter()
+            .map(weight)
+            .fold(1, usize::saturating_add),
     }
 }

@@ -2,12 +2,12 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::compile;
 use crate::error::{Errors, FieldError};
 use crate::node::{Node, Place};
 use crate::normalize::Pruning;
 use crate::path::Path;
 use crate::validate::Validator;
+use crate::{compile, rules};
 
 /// What becomes of a field that the schema does not list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,6 +82,8 @@ fn admit(
         UnknownFields::Drop => Pruning::Drop,
     };
     pruning.normalize(node, value, path, place);
-    Validator::run(node, value, old, path, place, &mut errors);
+    if Validator::run(node, value, old, path, place, &mut errors) {
+        rules::run(node, value, old, path, place, &mut errors);
+    }
     errors.finish()
 }

@@ -63,8 +63,9 @@ pub(super) fn read(keywords: &mut Keywords, into: &mut Node) {
         Some(Err(why)) => keywords.refuse("pattern", why),
         None => {}
     }
-    into.format = Format::named(format);
-    checks.extend(into.format.map(Check::Format));
+    checks.extend(Format::named(format).map(Check::Format));
+    // Kubernetes validates both spellings, but only `date-time` makes a timestamp.
+    into.format = Format::named(format).filter(|_| format != "datetime");
     if keywords.flag("uniqueItems") {
         keywords.refuse(
             "uniqueItems",
