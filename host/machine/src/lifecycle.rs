@@ -85,7 +85,7 @@ pub async fn shutdown(data_dir: &Path) -> Result<()> {
         }
         sleep(POLL).await;
     }
-    //SWEEP
+    crate::workload::Cgroups::sweep(&home(data_dir));
     Ok(())
 }
 

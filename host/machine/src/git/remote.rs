@@ -1,0 +1,166 @@
+//! Where an origin is, whether it may be reached, and how to speak of it without its password.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use setpoint_model::Egress;
+use url::{Host, Url};
+
+use super::printable;
+use crate::error::{Error, Result};
+use crate::protocol::Origin;
+use crate::settings::Settings;
+use crate::workload::resolve;
+
+pub struct Remote {
+    pub shown: String,
+    /// Read in place, with no fetch.
+    pub hosted: Option<PathBuf>,
+    pub protocols: String,
+    pub config: Vec<(&'static str, String)>,
+    credentials: Vec<String>,
+}
+
+impl Remote {
+    pub async fn locate(settings: &Settings, ns: &str, origin: &Origin) -> Result<Self> {
+        match origin {
+            Origin::Hosted(name) => {
+                let folder = settings.data_dir.join(format!("repos/{ns}/{name}.git"));
+                let shown = format!("the repository {ns}/{name}");
+                if !folder.join("HEAD").exists() {
+                    return Err(Error::Failed(format!(
+                        "nothing has been pushed to {shown} yet"
+                    )));
+                }
+                Ok(Self {
+                    shown,
+                    protocols: "file".into(),
+                    config: vec![("remote.origin.url", folder.to_string_lossy().into())],
+                    hosted: Some(folder),
+                    credentials: Vec::new(),
+                })
+            }
+            Origin::Trusted(url) => {
+                let url = parse(url, &["https", "http", "git", "file"])?;
+                Ok(Self::at(&url, &url))
+            }
+            Origin::Remote(url) => {
+                Self::pinned(parse(url, &["https", "http", "git"])?, &settings.egress).await
+            }
+        }
+    }
+
+    fn at(url: &Url, reached_as: &Url) -> Self {
+        let mut shown = url.clone();
+        let _ = (shown.set_username(""), shown.set_password(None));
+        shown.set_query(None);
+        let credentials = [url.password(), url.query(), Some(url.username())];
+        let secret = |text: &&str| text.len() > 3;
+        Self {
+            shown: shown.into(),
+            hosted: None,
+            protocols: match url.scheme() {
+                "http" => "http:https".into(),
+                scheme => scheme.into(),
+            },
+            config: vec![("remote.origin.url", reached_as.to_string())],
+            credentials: credentials
+                .into_iter()
+                .flatten()
+                .filter(secret)
+                .map(String::from)
+                .collect(),
+        }
+    }
+
+    /// Git connects to the addresses that were checked, whatever the name resolves to by then.
+    async fn pinned(url: Url, egress: &Egress) -> Result<Self> {
+        let mut remote = Self::at(&url, &url);
+        let (host, shown) = (url.host_str().unwrap_or_default(), &remote.shown);
+        let mut addresses = resolve(&url).await;
+        addresses.sort();
+        let Some(&first) = addresses.first() else {
+            return Err(Error::Failed(format!(
+                "cannot resolve the host {host:?} of {shown}; check the URL"
+            )));
+        };
+        if !addresses.iter().all(|address| egress.permits(address.ip())) {
+            return Err(Error::Failed(format!(
+                "{shown} is on a private address; an administrator must allow that range"
+            )));
+        }
+        if url.scheme() == "git" {
+            let mut direct = url.clone();
+            let _ = direct.set_ip_host(first.ip());
+            remote = Self::at(&url, &direct);
+        } else if matches!(url.host(), Some(Host::Domain(_))) {
+            let written = addresses.iter().map(|address| match address.ip() {
+                IpAddr::V4(ip) => ip.to_string(),
+                IpAddr::V6(ip) => format!("[{ip}]"),
+            });
+            let pin = format!(
+                "{host}:{}:{}",
+                first.port(),
+                written.collect::<Vec<_>>().join(",")
+            );
+            remote.config.push(("http.curloptResolve", pin));
+        }
+        remote.config.push(("http.followRedirects", "false".into()));
+        Ok(remote)
+    }
+
+    /// Turns git's complaint into a cause. The same cause gives the same words each time.
+    pub fn explain(&self, errors: &str) -> Error {
+        let shown = &self.shown;
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| errors.contains(phrase));
+        Error::Failed(
+            if says(&[
+                "not found",
+                "not appear to be a git repo",
+                "not exported",
+                "is this a git repo",
+            ]) {
+                format!("no such repository: {shown} was not found; check the URL")
+            } else if says(&[
+                "Authentication failed",
+                "could not read Username",
+                "could not read Password",
+                "error: 403",
+            ]) {
+                format!(
+                    "no such repository, or no access to it: {shown}; check the URL and its credentials"
+                )
+            } else if says(&["returned error: 30"]) {
+                format!(
+                    "{shown} redirects elsewhere, which is not followed; use the URL that it leads to"
+                )
+            } else if says(&["Failed to connect", "unable to connect", "Couldn't connect"]) {
+                format!("cannot connect to {shown}; check the URL and that its server is up")
+            } else if says(&["Could not resolve", "unable to look up"]) {
+                format!("cannot resolve the host of {shown}; check the URL")
+            } else {
+                let mut lines = errors
+                    .lines()
+                    .filter(|line| line.starts_with("fatal:") || line.starts_with("error:"));
+                let line = lines.next().unwrap_or(errors).to_owned();
+                let line = self
+                    .credentials
+                    .iter()
+                    .fold(line, |line, secret| line.replace(secret, "***"));
+                format!("git cannot read {shown}: {}", printable(&line, 300))
+            },
+        )
+    }
+}
+
+fn parse(text: &str, schemes: &[&str]) -> Result<Url> {
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| schemes.contains(&url.scheme()) && url.has_authority());
+    url.ok_or_else(|| {
+        Error::Invalid(format!(
+            "the git URL is not valid: it must start with {}://",
+            schemes.join("://, ")
+        ))
+    })
+}

@@ -1,0 +1,128 @@
+//! The machine process's side of the socket.
+
+use std::io;
+use std::sync::Arc;
+
+use rustix::net::RecvFlags;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use tokio::io::AsyncReadExt;
+
+use crate::error::{Error, Result, cannot};
+use crate::log::Log;
+use crate::machine::Machine;
+use crate::protocol::{Kind, LogQuery};
+use crate::settings::Settings;
+use crate::tree::{Tree, blocking};
+use crate::wire::{Connection, Envelope, Key, Notice, Request, VERSION, Welcome};
+
+pub async fn answer(machine: Arc<Machine>, mut connection: Connection) -> io::Result<()> {
+    let envelope: Envelope<Box<RawValue>> = connection.receive().await?;
+    if envelope.version != VERSION {
+        return connection.send(&Welcome::OtherVersion).await;
+    }
+    // A caller that gave up may since have sent something newer, which this must not undo.
+    let flags = RecvFlags::PEEK | RecvFlags::DONTWAIT;
+    if rustix::net::recv(connection.stream(), &mut [0], flags).is_ok() {
+        return Ok(());
+    }
+    match serde_json::from_str(envelope.request.get())? {
+        Request::Attach(settings) => attach(&machine, *settings, connection).await,
+        Request::Addresses => reply(connection, Ok(machine.addresses)).await,
+        Request::Put(key, tag, spec) => reply(connection, machine.put(key, tag, spec)).await,
+        Request::Get(key) => reply(connection, Ok(machine.get(&key))).await,
+        Request::Remove(key) => {
+            machine.remove(&key);
+            reply(connection, Ok(())).await
+        }
+        Request::ListDir(key, dir) => {
+            let names = look(&machine, &key, move |tree| tree.list_dir(&dir)).await;
+            reply(connection, names).await
+        }
+        Request::ReadFile(key, path) => {
+            let bytes = look(&machine, &key, move |tree| tree.read_file(&path)).await;
+            reply(connection, bytes).await
+        }
+        Request::Note(key, text) => {
+            let note = |tree: Arc<Tree>| tree.log.write(Kind::Checkout, &key.name, &text);
+            reply(connection, machine.tree(&key).map(note)).await
+        }
+        Request::Logs(key, query) => match machine.tree(&key).map(|tree| tree.log.clone()) {
+            Ok(log) => logs(log, query, connection).await,
+            Err(error) => reply::<()>(connection, Err(error)).await,
+        },
+    }
+}
+
+async fn reply<T: Serialize>(mut connection: Connection, result: Result<T>) -> io::Result<()> {
+    connection.send(&result).await
+}
+
+async fn look<T: Send + 'static>(
+    machine: &Machine,
+    checkout: &Key,
+    read: impl FnOnce(&Tree) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let tree = machine.ready_tree(checkout)?;
+    let result = blocking(move || Ok::<_, io::Error>(read(&tree))).await;
+    result.map_err(cannot("read the checkout"))?
+}
+
+async fn attach(machine: &Machine, new: Settings, mut connection: Connection) -> io::Result<()> {
+    if machine.closing.is_cancelled() {
+        return Ok(());
+    }
+    let old = machine.settings();
+    let same = |asked, before, bound| asked == before || asked == bound;
+    if !same(new.http, old.http, machine.addresses.http)
+        || !same(new.https, old.https, machine.addresses.https)
+        || (&new.domain, new.isolation) != (&old.domain, old.isolation)
+    {
+        return connection.send(&Welcome::Restart(machine.addresses)).await;
+    }
+    let mut notices = machine.subscribe();
+    if new != *old {
+        machine.change_settings(new).await.map_err(|error: Error| {
+            eprintln!("{error}");
+            io::Error::other(error)
+        })?;
+    }
+    connection.send(&Welcome::Attached).await?;
+    loop {
+        tokio::select! {
+            // A client that fell behind is cut off, and reads everything again when it is back.
+            notice = notices.recv() => {
+                let notice: Notice = notice.map_err(io::Error::other)?;
+                connection.send(&notice).await?;
+            }
+            _ = connection.stream().read_u8() => return Ok(()),
+        }
+    }
+}
+
+async fn logs(log: Arc<Log>, mut query: LogQuery, mut connection: Connection) -> io::Result<()> {
+    connection.send(&Result::<()>::Ok(())).await?;
+    loop {
+        let closed = log.is_closed();
+        let (reader, wanted) = (log.clone(), query.clone());
+        let reading = blocking(move || io::Result::Ok(reader.read(&wanted))).await?;
+        for line in &reading.lines {
+            connection.send(line).await?;
+        }
+        query.after = query.after.max(Some(reading.cursor));
+        query.tail = None;
+        let Some(mut live) = reading.live.filter(|_| !closed) else {
+            return Ok(());
+        };
+        // The channel ends when this reader is too slow, and the rest is then read from the disk.
+        while let Some(line) = tokio::select! {
+            line = live.recv() => line,
+            _ = connection.stream().read_u8() => return Ok(()),
+        } {
+            if query.selects(&line) {
+                connection.send(&*line).await?;
+                query.after = Some(line.cursor);
+            }
+        }
+    }
+}

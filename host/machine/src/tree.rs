@@ -1,0 +1,308 @@
+//! A checkout on disk: its files, its log, and the record of how it and its jobs ended.
+//!
+//! A deploy does not wait for the disk. A record is trusted during the boot that wrote it, when the page
+//! cache vouches for the files, and after a later boot only if a mark shows that all had been flushed.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
+
+use crate::error::{Error, Result};
+use crate::log::Log;
+use crate::protocol::State;
+use crate::validate;
+use crate::wire::Key;
+
+const RECORD: &str = "record.json";
+const FLUSHED: &str = "flushed";
+const MAX_FILE: u64 = 1 << 20;
+/// Beyond this many files, flushing the whole file system is quicker than flushing each.
+const FEW_FILES: usize = 200;
+
+static BOOT: LazyLock<String> =
+    LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    key: Key,
+    boot: String,
+    pub state: State,
+    pub jobs: BTreeMap<String, State>,
+    /// Jobs that are changing the files.
+    pub running: u32,
+}
+
+pub struct Tree {
+    pub key: Key,
+    pub log: Arc<Log>,
+    /// Notified when there is something to flush.
+    pub dirty: Notify,
+    folder: PathBuf,
+    stored: Mutex<Stored>,
+}
+
+#[derive(Default)]
+struct Stored {
+    record: Option<Record>,
+    version: u64,
+    discarded: bool,
+}
+
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+/// What is left when the process ends first is deleted at its next start.
+pub fn delete_in_background(folder: PathBuf) {
+    std::thread::spawn(|| fs::remove_dir_all(folder));
+}
+
+/// Visits a folder and all beneath it, following no link, until `visit` returns false.
+pub fn walk(
+    root: &Path,
+    mut visit: impl FnMut(&Path, fs::FileType) -> io::Result<bool>,
+) -> io::Result<bool> {
+    let mut pending = vec![(root.to_owned(), fs::symlink_metadata(root)?.file_type())];
+    while let Some((path, kind)) = pending.pop() {
+        if !visit(&path, kind)? {
+            return Ok(false);
+        }
+        for entry in kind
+            .is_dir()
+            .then(|| fs::read_dir(&path))
+            .transpose()?
+            .into_iter()
+            .flatten()
+        {
+            let entry = entry?;
+            pending.push((entry.path(), entry.file_type()?));
+        }
+    }
+    Ok(true)
+}
+
+impl Tree {
+    fn new(folder: PathBuf, key: Key, record: Option<Record>) -> Arc<Self> {
+        Arc::new(Self {
+            key,
+            log: Log::new(folder.clone()),
+            dirty: Notify::new(),
+            folder,
+            stored: Mutex::new(Stored {
+                record,
+                ..Stored::default()
+            }),
+        })
+    }
+
+    pub fn create(home: &Path, key: Key) -> io::Result<Arc<Self>> {
+        let all = home.join("checkouts");
+        fs::create_dir_all(&all)?;
+        let folder = tempfile::Builder::new()
+            .prefix("")
+            .rand_bytes(12)
+            .tempdir_in(all)?
+            .keep();
+        fs::create_dir(folder.join("files"))?;
+        Ok(Self::new(folder, key, None))
+    }
+
+    /// The checkouts that are known to be whole. The others are deleted.
+    pub fn load_all(home: &Path) -> Vec<(Arc<Self>, Record)> {
+        let mut trees = Vec::new();
+        for entry in fs::read_dir(home.join("checkouts"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let folder = entry.path();
+            let flushed = folder.join(FLUSHED).exists();
+            let record = fs::read(folder.join(RECORD)).ok();
+            match record.and_then(|text| serde_json::from_slice::<Record>(&text).ok()) {
+                Some(record) if record.running == 0 && (flushed || record.boot == *BOOT) => {
+                    let tree = Self::new(folder, record.key.clone(), Some(record.clone()));
+                    tree.dirty.notify_one();
+                    trees.push((tree, record));
+                }
+                _ => delete_in_background(folder),
+            }
+        }
+        trees
+    }
+
+    pub fn files(&self) -> PathBuf {
+        self.folder.join("files")
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.stored
+            .lock()
+            .record
+            .as_ref()
+            .is_some_and(|record| record.running > 0)
+    }
+
+    /// Records how the checkout ended.
+    pub async fn finish(self: &Arc<Self>, state: State) -> io::Result<()> {
+        let (key, boot, jobs) = (self.key.clone(), String::new(), BTreeMap::new());
+        self.stored.lock().record = Some(Record {
+            key,
+            boot,
+            state,
+            jobs,
+            running: 0,
+        });
+        self.change(|_| {}).await
+    }
+
+    pub async fn change(
+        self: &Arc<Self>,
+        change: impl FnOnce(&mut Record) + Send + 'static,
+    ) -> io::Result<()> {
+        let tree = self.clone();
+        blocking(move || {
+            let mut stored = tree.stored.lock();
+            stored.version += 1;
+            let Some(record) = &mut stored.record else {
+                return Ok(());
+            };
+            change(record);
+            record.boot.clone_from(&BOOT);
+            tree.withdraw_mark()?;
+            let draft = tree.folder.join("record.new");
+            fs::write(&draft, serde_json::to_vec(record)?)?;
+            tree.dirty.notify_one();
+            fs::rename(draft, tree.folder.join(RECORD))
+        })
+        .await
+    }
+
+    fn withdraw_mark(&self) -> io::Result<()> {
+        match fs::remove_file(self.folder.join(FLUSHED)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            removed => removed.and_then(|()| File::open(&self.folder)?.sync_all()),
+        }
+    }
+
+    pub fn flush(&self) -> io::Result<()> {
+        let mark = self.folder.join(FLUSHED);
+        let version = match &*self.stored.lock() {
+            Stored {
+                record: Some(Record { running: 0, .. }),
+                version,
+                ..
+            } if !mark.exists() => *version,
+            _ => return Ok(()),
+        };
+        let mut paths = vec![self.folder.join("..")];
+        let few = walk(&self.folder, |path, kind| {
+            paths.extend((kind.is_dir() || kind.is_file()).then(|| path.to_owned()));
+            Ok(paths.len() <= FEW_FILES)
+        });
+        // A job that starts now could swap a file for a link or a pipe.
+        let flush = |path: &PathBuf| {
+            use std::os::unix::fs::OpenOptionsExt;
+            let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+            File::options()
+                .read(true)
+                .custom_flags(flags)
+                .open(path)?
+                .sync_all()
+        };
+        if !few.is_ok_and(|few| few && paths.iter().try_for_each(flush).is_ok()) {
+            rustix::fs::syncfs(File::open(&self.folder)?)?;
+        }
+        let stored = self.stored.lock();
+        if stored.version == version && !stored.discarded {
+            File::create(mark)?;
+        }
+        drop(stored);
+        File::open(&self.folder)?.sync_all()
+    }
+
+    /// Forgets the checkout now. Its files go when no process or route uses them any more.
+    pub fn discard(&self) -> io::Result<()> {
+        let mut stored = self.stored.lock();
+        (stored.record, stored.discarded) = (None, true);
+        self.log.close();
+        let _ = fs::remove_file(self.folder.join(RECORD));
+        self.withdraw_mark()
+    }
+
+    /// Opens something in the checkout by a path that no link can lead out of it.
+    fn open<T>(
+        &self,
+        path: &str,
+        open: impl FnOnce(&Dir, &str) -> io::Result<T>,
+    ) -> Result<Option<T>> {
+        validate::path(path)?;
+        let root = Dir::open_ambient_dir(self.files(), cap_std::ambient_authority());
+        match root.and_then(|root| open(&root, if path.is_empty() { "." } else { path })) {
+            Ok(found) => Ok(Some(found)),
+            Err(error) => match (error.kind(), error.raw_os_error()) {
+                (ErrorKind::NotFound | ErrorKind::NotADirectory, _) => Ok(None),
+                // A link that loops or leads outside names nothing in the checkout.
+                (ErrorKind::PermissionDenied, None) | (_, Some(libc::ELOOP)) => Ok(None),
+                _ => Err(Error::Failed(format!(
+                    "cannot read {path:?} in the checkout: {error}"
+                ))),
+            },
+        }
+    }
+
+    pub fn open_dir(&self, dir: &str) -> Result<Dir> {
+        let found = self.open(dir, |root, dir| root.open_dir(dir))?;
+        found.ok_or_else(|| Error::NotFound(format!("there is no folder {dir:?} in the checkout")))
+    }
+
+    pub fn list_dir(&self, dir: &str) -> Result<Option<Vec<String>>> {
+        self.open(dir, |root, dir| {
+            let name =
+                |entry: cap_std::fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
+            let mut names = root
+                .read_dir(dir)?
+                .map(|entry| entry.map(name))
+                .collect::<io::Result<Vec<_>>>()?;
+            names.sort();
+            Ok(names)
+        })
+    }
+
+    pub fn read_file(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        let bytes = self.open(path, |root, path| {
+            let file = root.open_with(
+                path,
+                OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK),
+            )?;
+            if !file.metadata()?.is_file() {
+                return Err(ErrorKind::NotFound.into());
+            }
+            let mut bytes = Vec::new();
+            file.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
+            Ok(bytes)
+        })?;
+        match bytes {
+            Some(bytes) if bytes.len() as u64 > MAX_FILE => Err(Error::Invalid(format!(
+                "{path:?} is larger than the limit of 1 MiB"
+            ))),
+            bytes => Ok(bytes),
+        }
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        if self.stored.get_mut().discarded {
+            delete_in_background(self.folder.clone());
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Fetches a commit's files and keeps them.
+
+use std::os::unix::fs::lchown;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::{Result, cannot};
+use crate::git::Repository;
+use crate::machine::Unit;
+use crate::protocol::{CheckoutSpec, Phase};
+use crate::tree::{Tree, blocking, walk};
+
+/// Long enough for a deploy's next steps to come first.
+const FLUSH_DELAY: Duration = Duration::from_secs(1);
+
+pub async fn run(unit: Unit, spec: CheckoutSpec, tree: Arc<Tree>) {
+    let fetched = unit.unless_stopped(fetch(&unit, &spec, &tree)).await;
+    if let (Some(fetched), Some(mut state)) = (fetched, unit.state()) {
+        match fetched {
+            Ok((commit, subject)) => {
+                (state.phase, state.message) = (Phase::Ready, "checked out".into());
+                (state.commit, state.subject) = (Some(commit), Some(subject));
+            }
+            Err(error) => (state.phase, state.message) = (Phase::Failed, error.to_string()),
+        }
+        match tree.finish(state.clone()).await {
+            Ok(()) => unit.update(|current| *current = state),
+            Err(error) => unit.set(Phase::Failed, cannot("record the checkout")(error)),
+        }
+    }
+    keep(unit, tree).await;
+}
+
+async fn fetch(unit: &Unit, spec: &CheckoutSpec, tree: &Tree) -> Result<(String, String)> {
+    let launcher = &unit.machine.launcher;
+    let repository =
+        Repository::locate(&unit.machine.settings(), &unit.key.ns, &spec.origin).await?;
+    let scratch = launcher.scratch().map_err(cannot("create a folder"))?;
+    let files = tree.files();
+    let commit = repository.check_out(spec, &scratch.0, &files).await?;
+    if let Some(user) = launcher.user() {
+        let give =
+            move |path: &std::path::Path, _| lchown(path, Some(user), Some(user)).map(|()| true);
+        blocking(move || walk(&files, give))
+            .await
+            .map_err(cannot("hand over the files"))?;
+    }
+    Ok(commit)
+}
+
+pub async fn keep(unit: Unit, tree: Arc<Tree>) {
+    loop {
+        let due = unit.unless_stopped(async {
+            tree.dirty.notified().await;
+            tokio::time::sleep(FLUSH_DELAY).await;
+        });
+        let stopped = due.await.is_none();
+        let (removed, on_disk) = (unit.is_removed(), tree.clone());
+        let work = blocking(move || {
+            if removed {
+                on_disk.discard()
+            } else {
+                on_disk.flush()
+            }
+        });
+        // A removal does not wait for a flush, which can take long on a busy disk.
+        let result = if stopped {
+            Some(work.await)
+        } else {
+            unit.unless_stopped(work).await
+        };
+        if let Some(Err(error)) = result {
+            eprintln!(
+                "cannot store the checkout {}/{}: {error}",
+                unit.key.ns, unit.key.name
+            );
+        }
+        if stopped {
+            return;
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What each kind of unit does between its put and its removal.
+
+pub mod branch;
+pub mod checkout;
+pub mod job;
+mod probe;
+pub mod process;
+mod route;
+
+pub use job::JobSlots;
+pub use route::Routes;

@@ -1,0 +1,98 @@
+//! Asks a process whether it is healthy: eagerly until it is, then seldom.
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::protocol::Probe;
+
+const TIMEOUT: Duration = Duration::from_secs(3);
+const WHILE_HEALTHY: Duration = Duration::from_secs(2);
+const WHILE_FAILING: Duration = Duration::from_millis(500);
+const FAILURES_IN_A_ROW: u32 = 3;
+/// A command that fails at once has not been running.
+const RUNNING_AFTER: Duration = Duration::from_millis(300);
+
+#[derive(Clone, PartialEq)]
+pub enum Health {
+    Healthy,
+    NotListening,
+    Failing(String),
+}
+
+/// Sends each change of health, which starts as `NotListening`.
+pub async fn watch(probe: Probe, address: SocketAddr, changes: mpsc::UnboundedSender<Health>) {
+    let path = match &probe {
+        Probe::Running => {
+            sleep(RUNNING_AFTER).await;
+            return drop(changes.send(Health::Healthy));
+        }
+        Probe::Connect => None,
+        Probe::Http(path) => Some(path.as_str()),
+    };
+    let started = Instant::now();
+    let mut reported = Health::NotListening;
+    let mut failures = 0;
+    loop {
+        let health = check(address, path).await;
+        failures = if health == Health::Healthy {
+            0
+        } else {
+            failures + 1
+        };
+        let tolerated = reported == Health::Healthy && failures < FAILURES_IN_A_ROW;
+        if health != reported && !tolerated {
+            reported = health.clone();
+            let _ = changes.send(health.clone());
+        }
+        // The wait adds a small share to however long the app takes. A request costs it more than a refusal.
+        let eager =
+            |least| (started.elapsed() / 50).clamp(Duration::from_millis(least), WHILE_FAILING);
+        sleep(match health {
+            Health::Healthy => WHILE_HEALTHY,
+            _ if tolerated => WHILE_FAILING,
+            Health::NotListening => eager(2),
+            Health::Failing(_) => eager(50),
+        })
+        .await;
+    }
+}
+
+async fn check(address: SocketAddr, path: Option<&str>) -> Health {
+    let what = match path {
+        Some(path) => format!("the health check GET {path}"),
+        None => format!("a connection to port {}", address.port()),
+    };
+    match timeout(TIMEOUT, ask(address, path)).await {
+        Ok(Ok(None | Some(200..400))) => Health::Healthy,
+        Ok(Ok(Some(status))) => Health::Failing(format!("{what} answers {status}")),
+        Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused => Health::NotListening,
+        Ok(Err(_)) => Health::Failing(format!("{what} gets no valid answer")),
+        Err(_) => Health::Failing(format!("{what} gets no answer within {TIMEOUT:?}")),
+    }
+}
+
+async fn ask(address: SocketAddr, path: Option<&str>) -> io::Result<Option<u16>> {
+    let mut stream = TcpStream::connect(address).await?;
+    let Some(path) = path else { return Ok(None) };
+    let request = format!(
+        "GET {path} HTTP/1.1\r\nHost: localhost:{}\r\nUser-Agent: setpoint-probe\r\nConnection: close\r\n\r\n",
+        address.port()
+    );
+    stream.write_all(request.as_bytes()).await?;
+    let mut start = [0; "HTTP/1.1 200".len()];
+    stream.read_exact(&mut start).await?;
+    // Hanging up on an answer makes many servers log an error.
+    tokio::spawn(timeout(TIMEOUT, async move {
+        tokio::io::copy(&mut stream.take(1 << 20), &mut tokio::io::sink()).await
+    }));
+    let status = start
+        .strip_prefix(b"HTTP/1.")
+        .and_then(|rest| str::from_utf8(&rest[2..]).ok()?.parse().ok());
+    status.map(Some).ok_or(ErrorKind::InvalidData.into())
+}

@@ -1,0 +1,144 @@
+//! What a unit may be called, and what its spec may hold.
+
+use std::path::{Component, Path};
+
+use crate::error::{Error, Result};
+use crate::protocol::{Command, Origin, Probe, RouteSpec, Spec};
+use crate::wire::Key;
+
+const MAX_TAG: usize = 1024;
+/// The kernel takes at most 128 KiB for one argument or variable.
+const MAX_STRING: usize = 120 << 10;
+const MAX_ENV: usize = 1 << 20;
+
+pub fn unit(key: &Key, tag: &str, spec: &Spec) -> Result<()> {
+    require(is_label(&key.ns), "namespace", &key.ns, "a DNS label")?;
+    name(&key.name)?;
+    require(tag.len() <= MAX_TAG, "tag", tag, "at most 1024 bytes")?;
+    match spec {
+        Spec::Branch(spec) => origin(&spec.origin),
+        Spec::Checkout(spec) => origin(&spec.origin),
+        Spec::Job(spec) => command(&spec.command),
+        Spec::Process(spec) => {
+            if let Probe::Http(path) = &spec.probe {
+                let plain = path.starts_with('/') && path.bytes().all(|b| b.is_ascii_graphic());
+                require(
+                    plain,
+                    "health check path",
+                    path,
+                    "a URL path, starting with /",
+                )?;
+            }
+            command(&spec.command)
+        }
+        Spec::Route(RouteSpec::Processes(names)) => names.iter().try_for_each(|it| name(it)),
+        Spec::Route(RouteSpec::Files(files)) => name(&files.checkout).and(path(&files.dir)),
+    }
+}
+
+fn require(holds: bool, what: &str, value: &str, rule: &str) -> Result<()> {
+    let shown: String = value.chars().take(100).collect();
+    let refusal = || {
+        Error::Invalid(format!(
+            "the {what} {shown:?} is not valid: it must be {rule}"
+        ))
+    };
+    holds.then_some(()).ok_or_else(refusal)
+}
+
+fn is_label(label: &str) -> bool {
+    label.len() <= 63 && is_word(label)
+}
+
+fn is_word(word: &str) -> bool {
+    let allowed = |b: u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-';
+    !word.is_empty() && word.bytes().all(allowed) && word.trim_matches('-') == word
+}
+
+fn name(name: &str) -> Result<()> {
+    let rule = "a DNS subdomain: lower-case letters, digits, '-' and '.', at most 253 of them";
+    require(
+        name.len() <= 253 && name.split('.').all(is_word),
+        "name",
+        name,
+        rule,
+    )
+}
+
+pub fn path(path: &str) -> Result<()> {
+    let inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+    let holds =
+        path.len() < 4096 && !path.contains('\0') && Path::new(path).components().all(inside);
+    require(
+        holds,
+        "path",
+        path,
+        "relative to the checkout, without '..'",
+    )
+}
+
+fn origin(origin: &Origin) -> Result<()> {
+    match origin {
+        Origin::Hosted(repository) => name(repository),
+        Origin::Remote(_) | Origin::Trusted(_) => Ok(()),
+    }
+}
+
+pub fn branch(branch: &str) -> Result<()> {
+    let special = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
+    let part = |part: &str| !part.is_empty() && !part.starts_with(['.', '-']);
+    let holds = branch.len() <= 255
+        && !branch.contains(special)
+        && !branch.contains("..")
+        && !branch.contains("@{")
+        && branch.split('/').all(part);
+    require(holds, "branch", branch, "a git branch name")
+}
+
+pub fn commit(commit: &str) -> Result<()> {
+    let holds = (4..=64).contains(&commit.len()) && commit.bytes().all(|b| b.is_ascii_hexdigit());
+    require(holds, "commit", commit, "a hexadecimal commit id")
+}
+
+fn command(command: &Command) -> Result<()> {
+    name(&command.checkout)?;
+    path(&command.dir)?;
+    let fits = |text: &str| text.len() <= MAX_STRING && !text.contains('\0');
+    require(
+        fits(&command.script),
+        "command",
+        &command.script,
+        "at most 120 KiB, with no NUL",
+    )?;
+    let mut total = 0;
+    for (name, value) in &command.env {
+        total += name.len() + value.len();
+        let plain = (1..=1024).contains(&name.len()) && !name.contains(['=', '\0']);
+        require(plain, "variable", name, "a name without '='")?;
+        let rule = "at most 120 KiB, with no NUL, and 1 MiB with the others";
+        require(fits(value) && total <= MAX_ENV, "value of", name, rule)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_git_or_a_path_would_interpret_passes() {
+        for bad in ["", "..", "a/b", "-a", "A", "a..b"] {
+            assert!(name(bad).is_err(), "{bad}");
+        }
+        for bad in ["--upload-pack=x", "a:b", "a b", "*", "a..b", "x\n", ""] {
+            assert!(branch(bad).is_err() && commit(bad).is_err(), "{bad}");
+        }
+        for bad in ["/etc", "a/../..", "a\0"] {
+            assert!(path(bad).is_err(), "{bad}");
+        }
+        assert_eq!(
+            name("a.b-1").and(branch("fix/ü_1")).and(path("./a/b")),
+            Ok(())
+        );
+    }
+}

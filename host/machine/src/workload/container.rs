@@ -1,0 +1,201 @@
+//! What a workload sees under runc: a shared, read-only root, and folders of its own.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use super::system_program;
+use crate::settings::Settings;
+
+pub const INIT: &str = "/.setpoint/init";
+pub const CA_BUNDLE: &str = "/.setpoint/ca.pem";
+pub const APP: &str = "/app";
+pub const CACHE: &str = "/cache";
+pub const HOME: &str = "/home/app";
+const SHARED: &str = include_str!("../../assets/shared-paths");
+/// Package managers' settings within a toolchain, which may hold its owner's credentials.
+const PRIVATE: [&str; 4] = ["etc/npmrc", "pip.conf", "credentials", "credentials.toml"];
+
+/// An older runc would silently ignore `rro`, and mount the toolchains writable.
+pub fn check_runc() -> io::Result<()> {
+    let features = std::process::Command::new(system_program("runc")?)
+        .arg("features")
+        .output()?;
+    match String::from_utf8_lossy(&features.stdout).contains("\"rro\"") {
+        true => Ok(()),
+        false => Err(io::Error::other("runc 1.1 or later is needed")),
+    }
+}
+
+/// Fills the root that all containers share, and returns the host's folders that must be mounted in it.
+pub fn make_root(run: &Path, user: u32) -> io::Result<Vec<PathBuf>> {
+    let root = run.join("root");
+    fs::create_dir_all(root.join("etc"))?;
+    for (name, text) in [
+        ("passwd", include_str!("../../assets/etc/passwd")),
+        ("group", include_str!("../../assets/etc/group")),
+        ("resolv.conf", include_str!("../../assets/etc/resolv.conf")),
+        (
+            "nsswitch.conf",
+            include_str!("../../assets/etc/nsswitch.conf"),
+        ),
+    ] {
+        fs::write(
+            root.join("etc").join(name),
+            text.replace("{user}", &user.to_string()),
+        )?;
+    }
+    // Made here, since containers that start together would race to make them.
+    for file in ["/etc/hosts", CA_BUNDLE] {
+        fs::write(root.join(&file[1..]), "")?;
+    }
+    // Debian keeps part of its Java runtimes in /etc.
+    let etc = fs::read_dir("/etc")?.flatten().map(|entry| entry.path());
+    let java = etc.filter(|path| path.to_string_lossy().starts_with("/etc/java-"));
+    let mut mounted = Vec::new();
+    for path in SHARED.lines().map(PathBuf::from).chain(java) {
+        let Ok(real) = path.canonicalize() else {
+            continue;
+        };
+        let inside = root.join(path.strip_prefix("/").unwrap_or(&path));
+        fs::create_dir_all(inside.parent().unwrap_or(&root))?;
+        if path.is_symlink() && real.starts_with("/usr") {
+            let _ = fs::remove_file(&inside);
+            symlink(real, inside)?;
+        } else if real.is_file() {
+            fs::copy(real, inside)?;
+        } else {
+            mounted.push(path);
+        }
+    }
+    Ok(mounted)
+}
+
+pub struct Container {
+    mounts: Vec<Value>,
+    masked: Vec<PathBuf>,
+}
+
+impl Container {
+    pub fn new(scratch: &Path) -> Self {
+        let mut container = Self {
+            mounts: Vec::new(),
+            masked: Vec::new(),
+        };
+        container.bind(&scratch.join("tmp"), "/tmp", true);
+        container.bind(&scratch.join("home"), HOME, true);
+        container
+    }
+
+    pub fn bind(&mut self, source: &Path, destination: impl AsRef<Path>, writable: bool) {
+        let options = ["rbind", "rnosuid", "rnodev", "rro"];
+        self.mounts.push(json!({
+            "type": "bind",
+            "source": source.to_string_lossy(),
+            "destination": destination.as_ref().to_string_lossy(),
+            "options": options[..options.len() - usize::from(writable)],
+        }));
+    }
+
+    /// The checkout, under a layer in `scratch` that takes all writes.
+    pub fn overlay(&mut self, files: &Path, scratch: &Path) {
+        let option = |name, folder: &Path| {
+            let escaped = folder
+                .to_string_lossy()
+                .replace('\\', "\\\\")
+                .replace(',', "\\,")
+                .replace(':', "\\:");
+            format!("{name}={escaped}")
+        };
+        let options = [
+            option("lowerdir", files),
+            option("upperdir", &scratch.join("upper")),
+            option("workdir", &scratch.join("work")),
+        ];
+        // Without `volatile`, each unmount would flush the whole disk.
+        let options: Vec<_> = options
+            .iter()
+            .map(String::as_str)
+            .chain(["userxattr", "volatile", "nosuid", "nodev"])
+            .collect();
+        self.mounts.push(
+            json!({"type": "overlay", "source": "overlay", "destination": APP, "options": options}),
+        );
+    }
+
+    /// Shows the host's system folders and toolchains, less the data folder wherever it lies in them.
+    pub fn share(&mut self, system: &[PathBuf], settings: &Settings) {
+        for folder in system.iter().chain(&settings.tools.toolchains) {
+            let Ok(real) = folder.canonicalize() else {
+                continue;
+            };
+            if real.starts_with(&settings.data_dir) {
+                continue;
+            }
+            self.bind(&real, folder, false);
+            self.masked.extend(
+                settings
+                    .data_dir
+                    .strip_prefix(&real)
+                    .map(|rest| folder.join(rest)),
+            );
+            let prefixes = [folder.clone(), folder.join("local")];
+            let private = prefixes
+                .iter()
+                .flat_map(|prefix| PRIVATE.map(|file| prefix.join(file)));
+            self.masked.extend(private.filter(|file| file.exists()));
+        }
+    }
+
+    /// Writes the bundle, which holds nothing of the command, and returns the call that starts it.
+    pub fn runc(
+        self,
+        run: &Path,
+        bundle: &Path,
+        hostname: &str,
+        user: u32,
+        network: String,
+    ) -> io::Result<Command> {
+        let mut config: Value = serde_json::from_str(include_str!("../../assets/container.json"))?;
+        config["root"]["path"] = json!(run.join("root").to_string_lossy());
+        config["hostname"] = json!(hostname);
+        config["process"]["args"] = json!([INIT, "machine", "init"]);
+        config["process"]["user"] = json!({"uid": user, "gid": user});
+        config["linux"]["namespaces"][0]["path"] = json!(network);
+        let masked = self
+            .masked
+            .iter()
+            .map(|path| json!(path.to_string_lossy()))
+            .collect();
+        for (pointer, more) in [("/mounts", self.mounts), ("/linux/maskedPaths", masked)] {
+            if let Some(Value::Array(list)) = config.pointer_mut(pointer) {
+                list.extend(more);
+            }
+        }
+        fs::write(bundle.join("config.json"), config.to_string())?;
+        let mut runc = Command::new(system_program("runc")?);
+        // Detached, runc costs no memory, and hands our socket and pipe straight to init.
+        runc.current_dir(bundle)
+            .arg("--root")
+            .arg(bundle.join("state"))
+            .args(["--rootless=true", "run", "--detach", "--no-new-keyring"])
+            .arg(format!(
+                "setpoint-{}",
+                bundle.file_name().unwrap_or_default().display()
+            ));
+        Ok(runc)
+    }
+}
+
+/// runc's last words, without the time that it puts before them.
+pub fn complaint(output: &str) -> String {
+    let line = output.lines().last().unwrap_or("runc failed");
+    line.split_once("msg=")
+        .map_or(line, |(_, message)| message)
+        .trim_matches('"')
+        .into()
+}

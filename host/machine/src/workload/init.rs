@@ -1,0 +1,142 @@
+//! The first process of every workload. It starts the command, passes signals on and reaps orphans.
+//!
+//! Its standard input is a socket to the machine process. The environment arrives that way, so no secret is
+//! ever in a file, and when the socket closes, the workload is killed.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{IpAddr, SocketAddr};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rustix::process::{DumpableBehavior, Pid, Signal};
+use serde::{Deserialize, Serialize};
+
+use crate::{family, wire};
+
+#[derive(Serialize, Deserialize)]
+pub struct Start {
+    pub script: String,
+    pub dir: PathBuf,
+    pub env: Vec<(String, String)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    Terminate,
+    ListSockets,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    /// As a shell has it: 128 and the number, for a signal.
+    Status(i32),
+    NotStarted(String),
+    Sockets(Vec<SocketAddr>),
+}
+
+pub fn init() -> io::Result<()> {
+    // The command runs as the same user, and must not get at the socket through /proc.
+    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    family::adopt_orphans()?;
+    let socket = Arc::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
+    let mut lines = BufReader::new(socket.try_clone()?).lines();
+    let Some(line) = lines.next() else {
+        return Ok(());
+    };
+    let start: Start = serde_json::from_str(&line?)?;
+    let shell = Command::new("/bin/sh")
+        .arg0("sh")
+        .args(["-c", "--", &start.script])
+        .current_dir(&start.dir)
+        .env_clear()
+        .envs(start.env)
+        .stdin(Stdio::null())
+        .spawn();
+    let shell = match shell {
+        Ok(shell) => Pid::from_child(&shell),
+        Err(error) => return report(&socket, Report::NotStarted(error.to_string())),
+    };
+
+    let terminating = Arc::new(AtomicBool::new(false));
+    let (flag, replies) = (terminating.clone(), socket.clone());
+    std::thread::spawn(move || {
+        while let Some(Ok(line)) = lines.next() {
+            match serde_json::from_str(&line) {
+                Ok(Order::Terminate) => {
+                    flag.store(true, Ordering::SeqCst);
+                    family::signal(Signal::TERM);
+                }
+                Ok(Order::ListSockets) => drop(report(&replies, Report::Sockets(listening()))),
+                Err(_) => break,
+            }
+        }
+        flag.store(false, Ordering::SeqCst);
+        family::signal(Signal::KILL);
+    });
+
+    let status = family::wait_for(shell);
+    // A shell dies of SIGTERM at once, while the app that it started may need its grace.
+    while terminating.load(Ordering::SeqCst) && family::reap().is_some() {}
+    let status = status.and_then(|it| {
+        it.exit_status()
+            .or(it.terminating_signal().map(|n| 128 + n))
+    });
+    let _ = report(&socket, Report::Status(status.unwrap_or(1)));
+    family::end();
+    Ok(())
+}
+
+fn report(mut socket: &UnixStream, report: Report) -> io::Result<()> {
+    socket.write_all(&wire::encode(&report)?)
+}
+
+/// The TCP addresses on which the command listens.
+fn listening() -> Vec<SocketAddr> {
+    let folders = family::descendants().into_iter();
+    let files =
+        folders.filter_map(|pid| fs::read_dir(format!("/proc/{}/fd", pid.as_raw_pid())).ok());
+    let open: HashSet<_> = files
+        .flatten()
+        .flatten()
+        .filter_map(|file| fs::read_link(file.path()).ok())
+        .collect();
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
+        .map(|table| fs::read_to_string(table).unwrap_or_default());
+    let ours = |line: &str| {
+        let fields: Vec<_> = line.split_whitespace().collect();
+        let socket = PathBuf::from(format!("socket:[{}]", fields.get(9)?));
+        (fields[3] == "0A" && open.contains(&socket)).then(|| address(fields[1]))?
+    };
+    let mut addresses: Vec<_> = tables
+        .iter()
+        .flat_map(|table| table.lines())
+        .filter_map(ours)
+        .collect();
+    addresses.sort();
+    addresses
+}
+
+/// The kernel prints an address as 32-bit words in this machine's byte order.
+fn address(text: &str) -> Option<SocketAddr> {
+    let (words, port) = text.split_once(':')?;
+    let mut bytes = Vec::new();
+    for word in words.as_bytes().chunks(8) {
+        bytes.extend(
+            u32::from_str_radix(str::from_utf8(word).ok()?, 16)
+                .ok()?
+                .to_ne_bytes(),
+        );
+    }
+    let ip = match <[u8; 4]>::try_from(bytes) {
+        Ok(v4) => IpAddr::from(v4),
+        Err(bytes) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?).to_canonical(),
+    };
+    Some((ip, u16::from_str_radix(port, 16).ok()?).into())
+}

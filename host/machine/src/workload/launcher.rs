@@ -1,0 +1,278 @@
+//! Gathers what a workload needs, and starts it.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::chown;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+use tokio::sync::OnceCell;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::container;
+use super::environment::{self, variable};
+use super::init::Start;
+use super::plan::Needs;
+use super::{Cgroups, Network, Workload};
+use crate::confine;
+use crate::error::{Error, Result, cannot};
+use crate::protocol::Command;
+use crate::settings::Settings;
+use crate::tree::{Tree, blocking, delete_in_background};
+use crate::wire::{Connection, Key};
+
+/// Workloads of a machine that root started. Neither Debian nor systemd gives this id to anyone.
+const UNPRIVILEGED: u32 = 65530;
+const START_TIME: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy)]
+pub enum Role<'a> {
+    Job { cache: &'a str },
+    Process,
+}
+
+pub struct Launcher {
+    home: PathBuf,
+    cgroups: Cgroups,
+    /// None without isolation, and an error when the kernel refused it.
+    network: Result<Option<Arc<Network>>>,
+    user: Option<u32>,
+    /// The host's folders in the containers' root, once that is made.
+    root: Arc<OnceCell<Vec<PathBuf>>>,
+    next_id: AtomicU64,
+}
+
+/// A folder that is deleted with this value.
+pub struct Scratch(pub PathBuf);
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        delete_in_background(std::mem::take(&mut self.0));
+    }
+}
+
+impl Launcher {
+    pub fn new(home: PathBuf, cgroups: Cgroups, network: Result<Option<Arc<Network>>>) -> Self {
+        let exists = |map| {
+            let mut ranges = confine::id_ranges(map).into_iter();
+            ranges.any(|(first, count)| (first..first + count).contains(&UNPRIVILEGED.into()))
+        };
+        let own_user = matches!(network, Ok(Some(_))) && exists("uid_map") && exists("gid_map");
+        Self {
+            home,
+            cgroups,
+            network,
+            user: own_user.then_some(UNPRIVILEGED),
+            root: Arc::default(),
+            // Distinct from those of earlier runs, whose folders may still be being deleted.
+            next_id: AtomicU64::new(jiff::Timestamp::now().as_microsecond() as u64),
+        }
+    }
+
+    /// Clears what an earlier run left.
+    pub fn reset(&self, settings: &Settings) -> io::Result<()> {
+        let scratch = self.home.join("scratch");
+        fs::create_dir_all(&scratch)?;
+        fs::read_dir(scratch)?
+            .flatten()
+            .for_each(|entry| delete_in_background(entry.path()));
+        environment::write_ca_bundle(settings)
+    }
+
+    pub async fn change_settings(&self, settings: &Settings) -> Result<()> {
+        environment::write_ca_bundle(settings).map_err(cannot("write the CA bundle"))?;
+        match &self.network {
+            Ok(Some(network)) => network
+                .set_egress(settings.egress.clone())
+                .await
+                .map_err(cannot("update the firewall")),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn close(&self) {
+        self.cgroups.close().await;
+    }
+
+    /// Who must own what workloads write to, when that is not us.
+    pub fn user(&self) -> Option<u32> {
+        self.user
+    }
+
+    pub fn why_offline(&self) -> Option<String> {
+        self.network.as_ref().ok()?.as_ref()?.why_offline()
+    }
+
+    fn id(&self) -> u64 {
+        self.next_id.fetch_add(1, Ordering::Relaxed)
+    }
+
+    pub fn scratch(&self) -> io::Result<Scratch> {
+        let folder = self.home.join(format!("scratch/{}", self.id()));
+        fs::create_dir(&folder).map(|()| Scratch(folder))
+    }
+
+    pub fn drop_caches(&self, ns: &str) {
+        if let Ok(scratch) = self.scratch() {
+            let _ = fs::rename(self.home.join("cache").join(ns), scratch.0.join("cache"));
+        }
+    }
+
+    /// A checkout is about to be used: get ready while it is fetched.
+    pub fn warm_up(&self) {
+        if let Ok(Some(network)) = &self.network {
+            network.prepare(false);
+            network.prepare(true);
+            tokio::spawn(self.root());
+        }
+    }
+
+    fn root(&self) -> impl Future<Output = io::Result<Vec<PathBuf>>> + use<> {
+        let (root, run, user) = (
+            self.root.clone(),
+            self.home.join("run"),
+            self.user.unwrap_or(0),
+        );
+        let make = move || container::check_runc().and_then(|()| container::make_root(&run, user));
+        async move { root.get_or_try_init(|| blocking(make)).await.cloned() }
+    }
+
+    pub async fn launch(
+        &self,
+        settings: &Settings,
+        key: &Key,
+        command: &Command,
+        tree: &Tree,
+        role: Role<'_>,
+    ) -> Result<Workload> {
+        let network = self.network.clone()?;
+        tree.open_dir(&command.dir)?;
+        let started = self.start(network.as_ref(), settings, key, command, tree, role);
+        let started = tokio::time::timeout(START_TIME, started).await;
+        started.unwrap_or_else(|late| Err(late.into())).map_err(|cause| {
+            Error::Failed(match network {
+                Some(_) => format!(
+                    "cannot start a container: {cause}. Run `setpoint doctor` for the fix, or pass \
+                     --no-isolation if you run only your own code"
+                ),
+                None => format!("cannot start the command: {cause}"),
+            })
+        })
+    }
+
+    async fn start(
+        &self,
+        network: Option<&Arc<Network>>,
+        settings: &Settings,
+        key: &Key,
+        command: &Command,
+        tree: &Tree,
+        role: Role<'_>,
+    ) -> io::Result<Workload> {
+        let scratch = self.scratch()?;
+        for folder in ["tmp", "home", "upper", "work"] {
+            self.make_folder(&scratch.0.join(folder))?;
+        }
+        let (cache, memory) = match role {
+            Role::Job { cache } => (
+                Some(self.cache(settings, &key.ns, cache)?),
+                settings.limits.job_memory_bytes,
+            ),
+            Role::Process => (None, settings.limits.process_memory_bytes),
+        };
+        let needs = Needs {
+            settings,
+            key,
+            command,
+            files: tree.files(),
+            scratch: &scratch.0,
+            cache,
+        };
+        let mut plan = match network {
+            Some(network) => {
+                let link = network.link(needs.cache.is_some());
+                let (system, link) = tokio::try_join!(self.root(), link)?;
+                needs
+                    .contained(network, link, &system, self.user.unwrap_or(0))
+                    .await?
+            }
+            None => needs.plain()?,
+        };
+        if matches!(role, Role::Process) {
+            plan.env.push(variable("HOST", plan.host));
+        }
+        plan.env.extend(command.env.iter().cloned());
+        if matches!(role, Role::Process) {
+            plan.env
+                .push(variable("PORT", plan.address.port().to_string()));
+        }
+
+        let cgroup = self.cgroups.add(self.id(), memory, settings.limits.pids)?;
+        cgroup.enclose(&mut plan.program)?;
+        let (ours, theirs) = tokio::net::UnixStream::pair()?;
+        let theirs = theirs.into_std()?;
+        theirs.set_nonblocking(false)?;
+        let (writer, mut output) = tokio::net::unix::pipe::pipe()?;
+        let writer = writer.into_blocking_fd()?;
+        plan.program
+            .env_clear()
+            .stdin(OwnedFd::from(theirs))
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
+        let mut child = plan.program.process_group(0).kill_on_drop(true).spawn()?;
+        drop(plan.program);
+
+        let mut init = Connection::new(ours);
+        let start = Start {
+            script: command.script.clone(),
+            dir: plan.files.join(&command.dir),
+            env: plan.env,
+        };
+        let sent = init.send(&start).await;
+        if network.is_some() && !child.wait().await?.success() {
+            let mut complaint = [0; 2048];
+            let length = output.read(&mut complaint).await?;
+            return Err(io::Error::other(container::complaint(
+                &String::from_utf8_lossy(&complaint[..length]),
+            )));
+        }
+        sent?;
+        if let Some(network) = network {
+            network.prepare(matches!(role, Role::Job { .. }));
+        }
+        Ok(Workload {
+            address: plan.address,
+            init,
+            child: network.is_none().then_some(child),
+            output: AbortOnDropHandle::new(tokio::spawn(tree.log.clone().pump(
+                key.kind,
+                key.name.clone(),
+                output,
+            ))),
+            cgroup,
+            _link: plan.link,
+            _folders: plan.bundle.into_iter().chain([scratch]).collect(),
+        })
+    }
+
+    fn make_folder(&self, folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(folder)?;
+        chown(folder, self.user, self.user)
+    }
+
+    fn cache(&self, settings: &Settings, ns: &str, key: &str) -> io::Result<PathBuf> {
+        let mut hasher = DefaultHasher::new();
+        (key, self.user).hash(&mut hasher);
+        let folder = self
+            .home
+            .join(format!("cache/{ns}/{:016x}", hasher.finish()));
+        self.make_folder(&folder)?;
+        environment::configure_cargo(&settings.tools.mirrors, &folder, self.user)?;
+        Ok(folder)
+    }
+}

@@ -1,0 +1,20 @@
+//! One run of a command, in a container or, without isolation, as a plain child.
+
+mod cgroup;
+mod container;
+mod environment;
+mod init;
+mod launcher;
+mod namespace;
+mod network;
+mod plan;
+mod running;
+
+pub use cgroup::Cgroups;
+pub use container::{INIT, check_runc};
+pub use environment::ca_bundle;
+pub use init::init;
+pub use launcher::{Launcher, Role};
+pub use namespace::Namespace;
+pub use network::{Network, TUN_FIX, open_tun, resolve, system_program};
+pub use running::{Exit, News, Workload};

@@ -1,0 +1,337 @@
+//! The bridge that joins each workload to the gateway, its firewall, and the way out.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs::File;
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use setpoint_model::Egress;
+use tokio::io::AsyncReadExt;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio::task::{JoinHandle, JoinSet};
+use url::Url;
+
+use super::Namespace;
+use crate::tree::blocking;
+
+pub const TUN_FIX: &str = "sudo modprobe tun && sudo chmod 666 /dev/net/tun";
+/// Hosts in each half of the bridge's range.
+const HALF: u16 = 1 << 15;
+
+pub struct Network {
+    hub: Namespace,
+    egress: Mutex<Egress>,
+    /// None until the bridge is up.
+    firewall: Mutex<Option<Firewall>>,
+    hosts: Mutex<Hosts>,
+    /// For a process and for a job, made ahead because that takes three programs.
+    spares: Mutex<[Option<JoinHandle<io::Result<Link>>>; 2]>,
+    /// None until it is first needed.
+    way_out: Mutex<Option<watch::Receiver<WayOut>>>,
+}
+
+type WayOut = Option<Result<(), String>>;
+
+#[derive(Clone, Default, PartialEq)]
+struct Firewall {
+    egress: Egress,
+    mirrors: BTreeSet<SocketAddrV4>,
+}
+
+#[derive(Default)]
+struct Hosts {
+    used: HashSet<u16>,
+    /// Addresses go round, so that a stale connection seldom meets a new workload.
+    turn: u16,
+}
+
+/// A workload's own network.
+pub struct Link {
+    pub namespace: Namespace,
+    pub address: Ipv4Addr,
+    network: Arc<Network>,
+    relays: JoinSet<()>,
+}
+
+impl Network {
+    pub fn new(hub: Namespace, egress: Egress) -> Arc<Self> {
+        Arc::new(Self {
+            hub,
+            egress: Mutex::new(egress),
+            firewall: Mutex::default(),
+            hosts: Mutex::default(),
+            spares: Mutex::default(),
+            way_out: Mutex::default(),
+        })
+    }
+
+    /// Brings the bridge up, or its firewall up to date. `mirrors` stay as they are when none are given.
+    pub async fn configure(
+        self: &Arc<Self>,
+        mirrors: Option<BTreeSet<SocketAddrV4>>,
+    ) -> io::Result<()> {
+        let network = self.clone();
+        blocking(move || {
+            let mut current = network.firewall.lock();
+            let mirrors = mirrors.or_else(|| Some(current.as_ref()?.mirrors.clone()));
+            let wanted = Firewall {
+                egress: network.egress.lock().clone(),
+                mirrors: mirrors.unwrap_or_default(),
+            };
+            if current.as_ref() != Some(&wanted) {
+                network.hub.nft(&wanted.rules())?;
+            }
+            if current.is_none() {
+                network.hub.sysctl("ipv4/ip_forward", "1")?;
+                network.hub.ip(include_str!("../../assets/hub.ip"))?;
+            }
+            *current = Some(wanted);
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn set_egress(self: &Arc<Self>, egress: Egress) -> io::Result<()> {
+        *self.egress.lock() = egress;
+        if self.way_out.lock().is_none() {
+            return Ok(());
+        }
+        self.configure(None).await
+    }
+
+    /// Starts what a link will need, in the background.
+    pub fn prepare(self: &Arc<Self>, for_job: bool) {
+        self.way_out();
+        self.spares.lock()[usize::from(for_job)].get_or_insert_with(|| {
+            let network = self.clone();
+            tokio::spawn(async move { network.make_link(for_job).await })
+        });
+    }
+
+    pub async fn link(self: &Arc<Self>, for_job: bool) -> io::Result<Link> {
+        let mut way_out = self.way_out();
+        let spare = self.spares.lock()[usize::from(for_job)].take();
+        let made = match spare {
+            Some(spare) => spare.await?.ok(),
+            None => None,
+        };
+        let link = match made {
+            Some(link) => link,
+            None => self.make_link(for_job).await?,
+        };
+        let _ =
+            tokio::time::timeout(Duration::from_secs(10), way_out.wait_for(Option::is_some)).await;
+        Ok(link)
+    }
+
+    async fn make_link(self: &Arc<Self>, for_job: bool) -> io::Result<Link> {
+        let network = self.clone();
+        let guest = blocking(move || {
+            let namespace = Namespace::new()?;
+            let host = network.hosts.lock().take(for_job)?;
+            let [high, low] = host.to_be_bytes();
+            let address = Ipv4Addr::new(198, 18, high, low);
+            let link = Link {
+                namespace,
+                address,
+                network,
+                relays: JoinSet::new(),
+            };
+            link.namespace
+                .sysctl("ipv4/ip_unprivileged_port_start", "0")?;
+            link.namespace
+                .ip(&link.fill(include_str!("../../assets/guest.ip")))?;
+            if !for_job {
+                link.namespace
+                    .sysctl("ipv4/conf/eth0/route_localnet", "1")?;
+                link.namespace.nft(include_str!("../../assets/guest.nft"))?;
+            }
+            Ok(link)
+        });
+        let (link, ()) = tokio::try_join!(guest, self.configure(None))?;
+        blocking(move || {
+            link.network
+                .hub
+                .ip(&link.fill(include_str!("../../assets/port.ip")))?;
+            Ok(link)
+        })
+        .await
+    }
+
+    pub fn why_offline(&self) -> Option<String> {
+        self.way_out.lock().as_ref()?.borrow().clone()?.err()
+    }
+
+    fn way_out(&self) -> watch::Receiver<WayOut> {
+        let start = || {
+            let (state, receiver) = watch::channel(None);
+            let hub = self.hub.path();
+            tokio::spawn(async move {
+                loop {
+                    let Err(cause) = slirp(&hub, &state).await;
+                    state.send_replace(Some(Err(cause.to_string())));
+                    tokio::time::sleep(Duration::from_secs(2)).await;
+                }
+            });
+            receiver
+        };
+        self.way_out.lock().get_or_insert_with(start).clone()
+    }
+}
+
+impl Firewall {
+    fn rules(&self) -> String {
+        let elements = |items: Vec<String>| match items.is_empty() {
+            true => String::new(),
+            false => format!("elements = {{ {} }}", items.join(", ")),
+        };
+        let [private, allowed] = [Egress::private_ranges(), &self.egress.allowed].map(|ranges| {
+            let v4 = ranges.iter().filter(|range| range.addr().is_ipv4());
+            elements(v4.map(|range| range.trunc().to_string()).collect())
+        });
+        let mirrors = self
+            .mirrors
+            .iter()
+            .map(|it| format!("{} . {}", it.ip(), it.port()));
+        include_str!("../../assets/hub.nft")
+            .replace("{private}", &private)
+            .replace("{allowed}", &allowed)
+            .replace("{mirrors}", &elements(mirrors.collect()))
+    }
+}
+
+impl Hosts {
+    fn take(&mut self, for_job: bool) -> io::Result<u16> {
+        for _ in 0..HALF {
+            // Clear of the bridge's own address and of the broadcast address.
+            self.turn = (self.turn + 1) % (HALF - 3);
+            let host = self.turn + 2 + if for_job { HALF } else { 0 };
+            if self.used.insert(host) {
+                return Ok(host);
+            }
+        }
+        Err(io::Error::other("no address is free"))
+    }
+}
+
+impl Link {
+    fn host(&self) -> u16 {
+        self.address.to_bits() as u16
+    }
+
+    fn fill(&self, script: &str) -> String {
+        let [high, low] = self.host().to_be_bytes();
+        script
+            .replace("{port}", &format!("guest{}", self.host()))
+            .replace("{mac}", &format!("02:00:00:00:{high:02x}:{low:02x}"))
+            .replace("{address}", &self.address.to_string())
+            .replace("{hub}", &self.network.hub.path())
+    }
+
+    /// Makes one port of the host's loopback appear on the workload's.
+    pub fn relay(&mut self, address: SocketAddr) -> io::Result<()> {
+        let listener = self
+            .namespace
+            .run(|| std::net::TcpListener::bind(address))?;
+        listener.set_nonblocking(true)?;
+        let listener = TcpListener::from_std(listener)?;
+        self.relays.spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((mut inside, _)) = listener.accept().await {
+                while connections.try_join_next().is_some() {}
+                connections.spawn(async move {
+                    tokio::io::copy_bidirectional(
+                        &mut inside,
+                        &mut TcpStream::connect(address).await?,
+                    )
+                    .await
+                });
+            }
+        });
+        Ok(())
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.network.hosts.lock().used.remove(&self.host());
+    }
+}
+
+/// Carries the hub's traffic through ordinary sockets of the host, until it fails.
+async fn slirp(hub: &str, state: &watch::Sender<WayOut>) -> io::Result<std::convert::Infallible> {
+    open_tun().map_err(|error| {
+        io::Error::other(format!(
+            "cannot open /dev/net/tun ({error}); run `{TUN_FIX}`"
+        ))
+    })?;
+    // Its sandbox shows only /etc and /run.
+    let resolver = Path::new("/etc/resolv.conf")
+        .canonicalize()
+        .unwrap_or_default();
+    let sandbox = (resolver.starts_with("/etc") || resolver.starts_with("/run"))
+        .then_some("--enable-sandbox");
+    let (ready, mut signal) = tokio::net::unix::pipe::pipe()?;
+    let mut child = tokio::process::Command::new(system_program("slirp4netns")?)
+        .args([
+            "--configure",
+            "--mtu=65520",
+            "--cidr=198.19.255.0/24",
+            "--ready-fd=0",
+        ])
+        .args([
+            "--disable-host-loopback",
+            "--enable-seccomp",
+            "--netns-type=path",
+        ])
+        .args(sandbox)
+        .args([hub, "tap0"])
+        .stdin(ready.into_blocking_fd()?)
+        .stdout(Stdio::null())
+        .kill_on_drop(true)
+        .spawn()?;
+    if signal.read_u8().await.is_ok() {
+        state.send_replace(Some(Ok(())));
+    }
+    let status = child.wait().await?;
+    Err(io::Error::other(format!(
+        "slirp4netns ended ({status}); see machine.log in the data folder"
+    )))
+}
+
+pub fn open_tun() -> io::Result<File> {
+    File::options().read(true).write(true).open("/dev/net/tun")
+}
+
+/// Also in the `sbin` folders, which a user's `PATH` often lacks.
+pub fn system_program(name: &str) -> io::Result<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).chain(["/usr/sbin".into(), "/sbin".into()]);
+    let found = folders
+        .map(|folder| folder.join(name))
+        .find(|file| file.is_file());
+    found.ok_or_else(|| {
+        io::Error::other(format!(
+            "{name} is not installed; `setpoint doctor` shows how to add it"
+        ))
+    })
+}
+
+/// No address when the name does not resolve.
+pub async fn resolve(url: &Url) -> Vec<SocketAddr> {
+    let url = url.clone();
+    let default_port = match url.scheme() {
+        "git" => 9418,
+        "sparse+http" => 80,
+        _ => 443,
+    };
+    blocking(move || url.socket_addrs(|| Some(default_port)))
+        .await
+        .unwrap_or_default()
+}

@@ -1,0 +1,117 @@
+//! A workload that has been started, and all that must be given back when it ends.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Child;
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::cgroup::Cgroup;
+use super::init::{Order, Report};
+use super::launcher::Scratch;
+use super::network::Link;
+use crate::wire::Connection;
+
+const KILL_TIME: Duration = Duration::from_secs(5);
+
+pub struct Workload {
+    pub address: SocketAddr,
+    pub(super) init: Connection,
+    /// Without isolation, init is our own child.
+    pub(super) child: Option<Child>,
+    pub(super) output: AbortOnDropHandle<()>,
+    pub(super) cgroup: Cgroup,
+    pub(super) _link: Option<Link>,
+    pub(super) _folders: Vec<Scratch>,
+}
+
+pub struct Exit {
+    pub success: bool,
+    pub message: String,
+}
+
+pub enum News {
+    Exit(Exit),
+    Listening(Vec<SocketAddr>),
+}
+
+impl Workload {
+    /// May be cancelled.
+    pub async fn news(&mut self) -> News {
+        let report = self.init.receive().await;
+        let success = matches!(report, Ok(Report::Status(0)));
+        let message = match report {
+            Ok(Report::Sockets(sockets)) => return News::Listening(sockets),
+            Ok(Report::NotStarted(cause)) => format!("the command could not be started: {cause}"),
+            _ if !success && let Some(limit) = self.cgroup.exceeded_memory() => {
+                format!(
+                    "the command ran out of memory and was killed; the limit is {} MiB",
+                    limit >> 20
+                )
+            }
+            Ok(Report::Status(status)) => describe(status),
+            Err(_) => describe(128 + libc::SIGKILL),
+        };
+        News::Exit(Exit { success, message })
+    }
+
+    pub async fn exit(&mut self) -> Exit {
+        loop {
+            if let News::Exit(exit) = self.news().await {
+                return exit;
+            }
+        }
+    }
+
+    /// The answer comes as news.
+    pub async fn ask_what_listens(&mut self) {
+        let _ = self.init.send(&Order::ListSockets).await;
+    }
+
+    /// Sends SIGTERM to all its processes, and waits for them to end.
+    pub async fn terminate(&mut self) {
+        let _ = self.init.send(&Order::Terminate).await;
+        self.exit().await;
+    }
+
+    /// Kills what still runs, and returns once all its output is in the log.
+    pub async fn finish(mut self) {
+        let _ = self.init.stream().shutdown().await;
+        let closed = async { while self.init.receive::<Report>().await.is_ok() {} };
+        let _ = timeout(KILL_TIME, closed).await;
+        if let Some(mut child) = self.child {
+            // Only if init was itself killed does its group still have members.
+            if let Some(group) = child.id().and_then(|id| Pid::from_raw(id as i32)) {
+                let _ = rustix::process::kill_process_group(group, Signal::KILL);
+            }
+            let _ = child.wait().await;
+        }
+        let _ = timeout(KILL_TIME, self.output).await;
+    }
+}
+
+fn describe(status: i32) -> String {
+    let signal = match status - 128 {
+        libc::SIGHUP => "SIGHUP",
+        libc::SIGINT => "SIGINT",
+        libc::SIGILL => "SIGILL",
+        libc::SIGABRT => "SIGABRT",
+        libc::SIGBUS => "SIGBUS",
+        libc::SIGFPE => "SIGFPE",
+        libc::SIGKILL => "SIGKILL",
+        libc::SIGSEGV => "SIGSEGV",
+        libc::SIGPIPE => "SIGPIPE",
+        libc::SIGTERM => "SIGTERM",
+        _ if status == 127 => {
+            return "the command exited with status 127: a program was not found".into();
+        }
+        _ => return format!("the command exited with status {status}"),
+    };
+    format!(
+        "the command was killed by signal {} ({signal}, status {status})",
+        status - 128
+    )
+}
