@@ -14,3 +14,6 @@ pub const COMPONENTS: &[Component] = include!(concat!(env!("OUT_DIR"), "/compone
 
 /// The packages' objects as JSON, in the order to apply: Definitions, Compositions, Policies.
 pub const MANIFESTS: &[&str] = include!(concat!(env!("OUT_DIR"), "/manifests.rs"));
+
+#[cfg(test)]
+mod tests;

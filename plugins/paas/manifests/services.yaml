@@ -124,7 +124,7 @@ spec:
                           type: string
                         url:
                           description: >-
-                            An https:// or http:// URL. A local path or a private address needs an
+                            An https://, http:// or git:// URL. A local path or a private address needs an
                             administrator.
                           maxLength: 2048
                           minLength: 1

@@ -10,6 +10,7 @@ use crate::detect::{UNBUILDABLE, detect, find_site};
 use crate::unit::{Step, Survey, Unit, tag};
 
 const TIMEOUT_SECONDS: u32 = 30 * 60;
+const REFETCH_MS: u64 = 10_000;
 
 struct Build<'a> {
     object: &'a Object,
@@ -19,12 +20,12 @@ struct Build<'a> {
 }
 
 enum Outcome {
-    Working(&'static str, &'static str),
+    Working(&'static str, String),
     Failed(&'static str, String),
     Built(Artifact),
 }
 
-pub fn survey(object: &Object) -> Result<Survey, Failure> {
+pub fn survey(object: &Object, now: Instant) -> Result<Survey, Failure> {
     let earlier =
         Some(object.status.parse::<BuildStatus>()?).filter(|status| status.tag == tag(object));
     let status = earlier.unwrap_or_else(|| BuildStatus {
@@ -37,7 +38,7 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
         status,
         steps: Vec::new(),
     };
-    let outcome = match build.check_out() {
+    let outcome = match build.check_out(now) {
         Err(failure) if failure.reason == UNBUILDABLE => {
             if object
                 .condition(Condition::STALLED)
@@ -69,9 +70,22 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
 }
 
 impl Build<'_> {
-    fn check_out(&mut self) -> Result<Outcome, Failure> {
+    fn check_out(&mut self, now: Instant) -> Result<Outcome, Failure> {
         match Unit::find(Kind::Checkout, self.object)? {
             Unit::Current(state) if state.phase == Phase::Ready => return self.build(state),
+            // It was fetched once, and a live Deploy may be waiting for it.
+            Unit::Current(state)
+                if state.phase == Phase::Failed && self.status.commit.is_some() =>
+            {
+                let is_due = now >= state.created_at + REFETCH_MS;
+                self.steps
+                    .extend(is_due.then_some(Step::Remove(Kind::Checkout)));
+                let message = format!(
+                    "its files were lost, and cannot be fetched yet: {}",
+                    state.message
+                );
+                return Ok(Outcome::Working("Fetching", message));
+            }
             Unit::Current(state) if state.phase == Phase::Failed => {
                 return Ok(Outcome::Failed(
                     "FetchFailed",
@@ -91,7 +105,7 @@ impl Build<'_> {
                     .push(Step::Put(tag(self.object), Spec::Checkout(checkout)));
             }
         }
-        Ok(Outcome::Working("Fetching", "fetching the source"))
+        Ok(Outcome::Working("Fetching", "fetching the source".into()))
     }
 
     fn build(&mut self, checkout: State) -> Result<Outcome, Failure> {
@@ -151,7 +165,7 @@ impl Build<'_> {
                 self.steps.push(Step::Put(tag(self.object), Spec::Job(job)));
             }
         }
-        Ok(Some(Outcome::Working("Building", "building")))
+        Ok(Some(Outcome::Working("Building", "building".into())))
     }
 }
 

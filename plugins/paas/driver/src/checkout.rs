@@ -4,7 +4,7 @@ use paas_kinds::{Reach, Repository};
 use setpoint_sdk::machine::{Kind, Origin, Phase};
 use setpoint_sdk::prelude::*;
 
-use crate::detect::Files;
+use crate::detect::{Files, UNBUILDABLE};
 
 pub fn origin(repository: &Repository) -> Result<Origin, Failure> {
     let Some(url) = repository.url.clone() else {
@@ -19,9 +19,20 @@ pub fn origin(repository: &Repository) -> Result<Origin, Failure> {
     Ok(
         match Reach::of(&url).map_err(|message| Failure::new("InvalidSource", message))? {
             Reach::Public => Origin::Remote(url),
+            Reach::Local if url.starts_with('/') => Origin::Trusted(file_url(&url)),
             Reach::Local => Origin::Trusted(url),
         },
     )
+}
+
+fn file_url(path: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b'/' | b'.' | b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => {
+            char::from(byte).to_string()
+        }
+        _ => format!("%{byte:02X}"),
+    };
+    format!("file://{}", path.bytes().map(escape).collect::<String>())
 }
 
 /// Whether a Build's files can be used. They cannot while a lost checkout is made again.
@@ -46,12 +57,57 @@ pub struct Folder<'a> {
     pub root: &'a str,
 }
 
+impl Folder<'_> {
+    /// While the machine answers and has the checkout, a failure is the repository's (such as a file
+    /// that is too large), and trying again would not help.
+    fn look<T>(
+        &self,
+        path: &str,
+        read: fn(&str, &str) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let path = join(self.root, path);
+        read(self.checkout, &path).or_else(|failure| {
+            Err(match machine::get(Kind::Checkout, self.checkout)? {
+                Some(state) if state.phase == Phase::Ready => Failure::new(
+                    UNBUILDABLE,
+                    format!("cannot read {path:?}: {}", failure.message),
+                ),
+                _ => failure,
+            })
+        })
+    }
+}
+
 impl Files for Folder<'_> {
     fn list(&self, dir: &str) -> Result<Option<Vec<String>>, Failure> {
-        machine::list_dir(self.checkout, &join(self.root, dir))
+        self.look(dir, machine::list_dir)
     }
 
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
-        machine::read_file(self.checkout, &join(self.root, path))
+        self.look(path, machine::read_file)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_local_urls_are_trusted_and_a_path_becomes_one() {
+        let of = |url: &str| {
+            origin(&Repository {
+                url: Some(url.into()),
+                ..Repository::default()
+            })
+            .unwrap()
+        };
+        assert_eq!(
+            of("/srv/my app#1"),
+            Origin::Trusted("file:///srv/my%20app%231".into())
+        );
+        assert_eq!(
+            of("git://example.com/a"),
+            Origin::Remote("git://example.com/a".into())
+        );
     }
 }

@@ -17,10 +17,10 @@ use crate::unit::{Step, Survey};
 struct Paas;
 
 /// Each kind's module looks at the machine and says which steps would make the object real.
-fn survey(object: &Object) -> Result<Survey, Failure> {
+fn survey(Drive { object, now }: &Drive) -> Result<Survey, Failure> {
     match object.kind.as_str() {
         "Branch" => branch::survey(object),
-        "Build" => build::survey(object),
+        "Build" => build::survey(object, *now),
         "Instance" => instance::survey(object),
         "Route" => route::survey(object),
         other => Err(Failure::new(
@@ -50,7 +50,7 @@ impl Driver for Paas {
 
     fn observe(request: &Drive) -> Result<Observation<bool>, Failure> {
         let object = &request.object;
-        let survey = survey(object)?;
+        let survey = survey(request)?;
         let mut exists = false;
         for kind in units(object) {
             exists |= machine::get(*kind, &object.metadata.name)?.is_some();
@@ -79,7 +79,7 @@ impl Driver for Paas {
 
     fn apply(request: &Drive, _: &Observation<bool>) -> Result<(), Failure> {
         let name = &request.object.metadata.name;
-        survey(&request.object)?
+        survey(request)?
             .steps
             .iter()
             .try_for_each(|step| step.take(name))

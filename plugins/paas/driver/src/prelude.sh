@@ -1,1 +1,1 @@
-export PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH" PYTHONUNBUFFERED="${PYTHONUNBUFFERED-1}"
+export PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH"

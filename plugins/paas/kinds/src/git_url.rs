@@ -20,9 +20,10 @@ impl Reach {
         if url.starts_with('/') || url.starts_with("file:///") {
             return Ok(Self::Local);
         }
-        let Some(rest) = url.strip_prefix("https://").or(url.strip_prefix("http://")) else {
+        let mut schemes = ["https://", "http://", "git://"].iter();
+        let Some(rest) = schemes.find_map(|scheme| url.strip_prefix(scheme)) else {
             return Err(
-                "use an https:// or http:// URL, or file:// with an absolute path; SSH and other transports are not supported",
+                "use an https://, http:// or git:// URL, or file:// with an absolute path; SSH and other transports are not supported",
             );
         };
         let authority = rest.split('/').next().unwrap_or_default();

@@ -28,7 +28,7 @@ pub struct Source {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GitSource {
-    /// An https:// or http:// URL. A local path or a private address needs an administrator.
+    /// An https://, http:// or git:// URL. A local path or a private address needs an administrator.
     #[schemars(length(min = 1, max = 2048))]
     pub url: String,
     /// The repository's default branch when absent.

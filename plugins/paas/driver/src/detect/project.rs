@@ -48,11 +48,7 @@ impl<'a> Project<'a> {
         if !self.has(name) {
             return Ok(None);
         }
-        // A file that is too large, or a link that leads out, stays so however often it is tried.
-        let bytes = self
-            .files
-            .read(name)
-            .map_err(|failure| unbuildable(format!("cannot read {name}: {}", failure.message)))?;
+        let bytes = self.files.read(name)?;
         Ok(bytes.map(|bytes| match &bytes[..] {
             [0xff, 0xfe, rest @ ..] => {
                 let units: Vec<_> = rest

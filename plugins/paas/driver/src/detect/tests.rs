@@ -230,3 +230,49 @@ fn what_cannot_be_built_says_what_to_do() {
         );
     }
 }
+
+struct Example(&'static str);
+
+impl Example {
+    fn path(&self, path: &str) -> String {
+        format!(
+            "{}/../../../examples/{}/{path}",
+            env!("CARGO_MANIFEST_DIR"),
+            self.0
+        )
+    }
+}
+
+impl Files for Example {
+    fn list(&self, dir: &str) -> Result<Option<Vec<String>>, Failure> {
+        let entries = std::fs::read_dir(self.path(dir)).ok();
+        Ok(entries.map(|entries| {
+            entries
+                .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+                .collect()
+        }))
+    }
+
+    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+        Ok(std::fs::read(self.path(path)).ok())
+    }
+}
+
+#[test]
+fn the_examples_are_detected() {
+    for (example, runtime, steps) in [
+        ("hello", "node", 0),
+        ("node", "node", 1),
+        ("python", "python", 2),
+        ("rust", "rust", 1),
+        ("procfile", "shell", 0),
+        ("static", "static", 0),
+    ] {
+        let recipe = detect(&Example(example), &BuildSpec::default()).unwrap();
+        assert_eq!(
+            (&*recipe.runtime, recipe.steps.len()),
+            (runtime, steps),
+            "{example}"
+        );
+    }
+}

@@ -8,7 +8,10 @@ fn a_deploy_takes_four_passes_and_drops_the_old_instances_last() {
     sim.set_mode("ok");
     for _ in 0..3 {
         sim.round();
-        assert_eq!((sim.ready().status, &*sim.ready().reason), (Truth::False, "Deploying"));
+        assert_eq!(
+            (sim.ready().status, &*sim.ready().reason),
+            (Truth::False, "Deploying")
+        );
         assert!(sim.is_ready("Instance/shop-1-0"));
     }
     sim.pass();
@@ -21,7 +24,11 @@ fn a_deploy_takes_four_passes_and_drops_the_old_instances_last() {
 #[test]
 fn each_change_of_the_spec_makes_one_deploy_and_replicas_only_scale() {
     let mut sim = Simulation::live(hosted());
-    for (field, value) in [("env", json!({"A": 1})), ("env", json!({})), ("replicas", json!(3))] {
+    for (field, value) in [
+        ("env", json!({"A": 1})),
+        ("env", json!({})),
+        ("replicas", json!(3)),
+    ] {
         sim.edit(field, value);
         sim.settle();
     }
@@ -40,7 +47,10 @@ fn a_deploy_that_exists_before_the_first_pass_stands_for_the_spec() {
     sim.settle();
     assert_eq!(sim.names("Deploy"), ["a", "z"]);
     assert_eq!(sim.deploy("z")["phase"], "Canceled");
-    assert_eq!((&sim.status()["commit"], sim.builds_run), (&json!("bbb"), 1));
+    assert_eq!(
+        (&sim.status()["commit"], sim.builds_run),
+        (&json!("bbb"), 1)
+    );
 }
 
 #[test]
@@ -54,12 +64,19 @@ fn a_lost_write_of_the_services_status_makes_no_second_deploy() {
 
 #[test]
 fn a_failed_deploy_stalls_and_the_old_one_serves_on() {
-    for (mode, why) in [("nobuild", "exit status 1"), ("crash", "keeps exiting"), ("hang", "within 60s")] {
+    for (mode, why) in [
+        ("nobuild", "exit status 1"),
+        ("crash", "keeps exiting"),
+        ("hang", "within 60s"),
+    ] {
         let mut sim = Simulation::live(hosted());
         sim.set_mode(mode);
         sim.settle();
         let message = &sim.ready().message;
-        assert!(sim.is_stalled() && message.contains(why) && message.contains("shop-1 still serves"), "{message}");
+        assert!(
+            sim.is_stalled() && message.contains(why) && message.contains("shop-1 still serves"),
+            "{message}"
+        );
         assert_eq!(sim.names("Instance"), ["shop-1-0"]);
         assert_eq!(sim.names("Build"), ["shop-1", "shop-2"]);
     }
@@ -72,7 +89,10 @@ fn a_live_instances_health_is_the_services_and_the_deploys() {
         sim.report("Instance/shop-1-0", truth);
         sim.pass();
         assert!(sim.ready().status == truth && !sim.is_stalled());
-        assert_eq!(sim.deploy("shop-1")["conditions"][0]["status"], json!(truth));
+        assert_eq!(
+            sim.deploy("shop-1")["conditions"][0]["status"],
+            json!(truth)
+        );
     }
     assert_eq!((sim.names("Deploy").len(), sim.builds_run), (1, 1));
 }
@@ -104,7 +124,10 @@ fn a_rollback_needs_no_build_and_a_wrong_one_changes_nothing() {
     sim.request("back", json!({"rollbackTo": "shop-1"}));
     sim.request("wrong", json!({"rollbackTo": "nothing"}));
     sim.settle();
-    assert_eq!((&sim.gateway["instances"], sim.builds_run), (&json!(["back-0"]), 2));
+    assert_eq!(
+        (&sim.gateway["instances"], sim.builds_run),
+        (&json!(["back-0"]), 2)
+    );
     assert_eq!(sim.status()["rollbackTarget"], "shop-2");
     assert_eq!(sim.deploy("wrong")["phase"], "Failed");
     assert_eq!(sim.ready().status, Truth::True);
@@ -113,7 +136,10 @@ fn a_rollback_needs_no_build_and_a_wrong_one_changes_nothing() {
 #[test]
 fn a_new_deploy_waits_for_its_secret_and_a_live_one_serves_without() {
     let mut sim = Simulation::live(hosted());
-    sim.edit("env", json!({"DB": {"secretRef": {"name": "db", "key": "url"}}}));
+    sim.edit(
+        "env",
+        json!({"DB": {"secretRef": {"name": "db", "key": "url"}}}),
+    );
     sim.settle();
     assert!(sim.ready().message.contains("Secret \"db\"") && !sim.is_stalled());
     sim.secrets.insert("db".into(), json!({}));
@@ -153,10 +179,16 @@ fn a_worker_has_no_route_and_must_stay_up_to_go_live() {
 fn old_builds_and_records_are_collected() {
     let mut sim = Simulation::live(hosted());
     for number in 2..=60 {
-        sim.edit("env", json!({"N": number, "MODE": if number > 55 { "nobuild" } else { "ok" }}));
+        sim.edit(
+            "env",
+            json!({"N": number, "MODE": if number > 55 { "nobuild" } else { "ok" }}),
+        );
         sim.settle();
     }
-    assert_eq!(sim.names("Build"), [50, 51, 52, 53, 54, 55, 58, 59, 60].map(|number| format!("shop-{number}")));
+    assert_eq!(
+        sim.names("Build"),
+        [50, 51, 52, 53, 54, 55, 58, 59, 60].map(|number| format!("shop-{number}"))
+    );
     assert_eq!(sim.names("Deploy").len(), 50);
     assert!(sim.deploy("shop-49")["build"].is_null());
 }

@@ -63,7 +63,8 @@ impl Simulation {
 
     pub fn request(&mut self, name: &str, spec: Value) {
         self.revision += 1;
-        let metadata = json!({"name": name, "generation": 1, "resourceVersion": self.revision.to_string()});
+        let metadata =
+            json!({"name": name, "generation": 1, "resourceVersion": self.revision.to_string()});
         let mut deploy = json!({"apiVersion": API_VERSION, "kind": "Deploy", "metadata": metadata, "spec": spec});
         deploy["spec"]["service"] = "shop".into();
         self.objects.insert(format!("Deploy/{name}"), deploy);
@@ -75,22 +76,42 @@ impl Simulation {
         let answer = self.call(&asked);
         assert_eq!(answer.requirements, asked, "requirements must settle");
         let before = (self.service.clone(), self.objects.clone());
-        let key = |child: &Child| format!("{}/{}", child.object["kind"].as_str().unwrap(), child.object["metadata"]["name"].as_str().unwrap());
+        let key = |child: &Child| {
+            format!(
+                "{}/{}",
+                child.object["kind"].as_str().unwrap(),
+                child.object["metadata"]["name"].as_str().unwrap()
+            )
+        };
         let wanted: Vec<_> = answer.desired.children.iter().map(key).collect();
-        self.objects.retain(|key, _| match key.strip_prefix("Deploy/") {
-            Some(name) => !answer.desired.discard.iter().any(|discarded| discarded == name),
-            None => wanted.contains(key),
-        });
+        self.objects
+            .retain(|key, _| match key.strip_prefix("Deploy/") {
+                Some(name) => !answer
+                    .desired
+                    .discard
+                    .iter()
+                    .any(|discarded| discarded == name),
+                None => wanted.contains(key),
+            });
         for (child, key) in answer.desired.children.iter().zip(&wanted) {
-            assert!(child.depends_on.iter().all(|name| wanted.contains(name)), "{child:?}");
+            assert!(
+                child.depends_on.iter().all(|name| wanted.contains(name)),
+                "{child:?}"
+            );
             let may_create = child.depends_on.iter().all(|name| self.is_ready(name));
             match self.objects.get_mut(key) {
-                Some(record) if record["kind"] == "Deploy" => record["status"] = child.object["status"].clone(),
+                Some(record) if record["kind"] == "Deploy" => {
+                    record["status"] = child.object["status"].clone()
+                }
                 Some(stored) if stored["spec"] != child.object["spec"] => {
                     stored["spec"] = child.object["spec"].clone();
                     bump(stored);
                 }
-                None if may_create => bump(self.objects.entry(key.clone()).or_insert(child.object.clone())),
+                None if may_create => bump(
+                    self.objects
+                        .entry(key.clone())
+                        .or_insert(child.object.clone()),
+                ),
                 _ => {}
             }
         }
@@ -106,11 +127,18 @@ impl Simulation {
         let mut request = Compose::new(self.service.clone(), NoSettings {}).unwrap();
         request.now = self.now;
         for (name, object) in &self.objects {
-            request.observed.push(Observed { name: name.clone(), object: from_value(object.clone()).unwrap() });
+            request.observed.push(Observed {
+                name: name.clone(),
+                object: from_value(object.clone()).unwrap(),
+            });
         }
         for Requirement { key, matcher, .. } in requirements {
-            let found = self.secrets.iter().filter(|(name, _)| *matcher == Matcher::Name((*name).clone()));
-            let secrets = found.map(|(_, data)| from_value(json!({"spec": {"data": data}})).unwrap());
+            let found = self
+                .secrets
+                .iter()
+                .filter(|(name, _)| *matcher == Matcher::Name((*name).clone()));
+            let secrets =
+                found.map(|(_, data)| from_value(json!({"spec": {"data": data}})).unwrap());
             request.required.insert(key.clone(), secrets.collect());
         }
         crate::compose(request).unwrap()
@@ -121,10 +149,20 @@ impl Simulation {
         let object = self.objects[key].clone();
         let (spec, mode) = (&object["spec"], &object["spec"]["env"]["MODE"]);
         let ready = |holds: bool| vec![Condition::ready(holds, UNREACHABLE, "simulated")];
-        let stalled = |message| [ready(false), vec![Condition::stalled("BuildFailed", message)]].concat();
+        let stalled = |message| {
+            [
+                ready(false),
+                vec![Condition::stalled("BuildFailed", message)],
+            ]
+            .concat()
+        };
         let (status, conditions) = match object["kind"].as_str().unwrap() {
             "Branch" => (json!({"commit": self.head}), ready(self.head.is_some())),
-            "Build" if object["status"]["observedGeneration"] == object["metadata"]["generation"] => return,
+            "Build"
+                if object["status"]["observedGeneration"] == object["metadata"]["generation"] =>
+            {
+                return;
+            }
             "Build" => {
                 self.builds_run += 1;
                 let commit = spec["commit"].as_str().or(self.head.as_deref());
@@ -139,10 +177,16 @@ impl Simulation {
                     Some(_) => (status, ready(true)),
                 }
             }
-            "Instance" => (json!({"exits": if mode == "crash" { 3 } else { 0 }}), ready(mode != "crash" && mode != "hang")),
+            "Instance" => (
+                json!({"exits": if mode == "crash" { 3 } else { 0 }}),
+                ready(mode != "crash" && mode != "hang"),
+            ),
             "Route" => {
                 self.gateway = spec.clone();
-                (json!({"url": "https://shop.default.localhost"}), ready(true))
+                (
+                    json!({"url": "https://shop.default.localhost"}),
+                    ready(true),
+                )
             }
             _ => return,
         };
@@ -157,7 +201,11 @@ impl Simulation {
     }
 
     pub fn report(&mut self, key: &str, ready: Truth) {
-        self.observe(key, json!({}), vec![Condition::ready(ready, "Simulated", "it was killed")]);
+        self.observe(
+            key,
+            json!({}),
+            vec![Condition::ready(ready, "Simulated", "it was killed")],
+        );
     }
 
     /// One pass, then the machine catches up. Says whether anything changed.
@@ -181,12 +229,20 @@ impl Simulation {
     }
 
     pub fn is_ready(&self, key: &str) -> bool {
-        let object = self.objects.get(key).map(|object| from_value::<Object>(object.clone()).unwrap());
-        object.and_then(|object| object.condition("Ready")).is_some_and(|ready| ready.status == Truth::True)
+        let object = self
+            .objects
+            .get(key)
+            .map(|object| from_value::<Object>(object.clone()).unwrap());
+        object
+            .and_then(|object| object.condition("Ready"))
+            .is_some_and(|ready| ready.status == Truth::True)
     }
 
     pub fn names(&self, kind: &str) -> Vec<String> {
-        self.objects.keys().filter_map(|key| Some(key.strip_prefix(kind)?.strip_prefix('/')?.into())).collect()
+        self.objects
+            .keys()
+            .filter_map(|key| Some(key.strip_prefix(kind)?.strip_prefix('/')?.into()))
+            .collect()
     }
 
     pub fn deploy(&self, name: &str) -> &Value {
@@ -202,7 +258,10 @@ impl Simulation {
     }
 
     pub fn is_stalled(&self) -> bool {
-        self.answer.conditions.iter().any(|condition| condition.r#type == Condition::STALLED)
+        self.answer
+            .conditions
+            .iter()
+            .any(|condition| condition.r#type == Condition::STALLED)
     }
 }
 
