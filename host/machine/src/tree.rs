@@ -3,26 +3,25 @@
 //! A deploy does not wait for the disk. A record is trusted during the boot that wrote it, when the page
 //! cache vouches for the files, and after a later boot only if a mark shows that all had been flushed.
 
+mod reading;
+
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, lchown};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use crate::error::{Error, Result};
 use crate::log::Log;
 use crate::protocol::State;
-use crate::validate;
 use crate::wire::Key;
 
 const RECORD: &str = "record.json";
 const FLUSHED: &str = "flushed";
-const MAX_FILE: u64 = 1 << 20;
 /// Beyond this many files, flushing the whole file system is quicker than flushing each.
 const FEW_FILES: usize = 200;
 
@@ -46,6 +45,7 @@ pub struct Tree {
     pub dirty: Notify,
     folder: PathBuf,
     stored: Mutex<Stored>,
+    handing_over: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -67,7 +67,7 @@ pub fn delete_in_background(folder: PathBuf) {
 }
 
 /// Visits a folder and all beneath it, following no link, until `visit` returns false.
-pub fn walk(
+fn walk(
     root: &Path,
     mut visit: impl FnMut(&Path, fs::FileType) -> io::Result<bool>,
 ) -> io::Result<bool> {
@@ -96,6 +96,7 @@ impl Tree {
             key,
             log: Log::new(folder.clone()),
             dirty: Notify::new(),
+            handing_over: Mutex::default(),
             folder,
             stored: Mutex::new(Stored {
                 record,
@@ -141,6 +142,21 @@ impl Tree {
 
     pub fn files(&self) -> PathBuf {
         self.folder.join("files")
+    }
+
+    /// Makes the files a workload's own, once: after the fetch, or after a restore that lost their owner.
+    pub fn hand_over(&self, user: u32) -> io::Result<()> {
+        // No workload may start meanwhile, or it could turn a folder on our way into a link.
+        let _alone = self.handing_over.lock();
+        let root = self.files();
+        let give = |path: &Path| lchown(path, Some(user), Some(user));
+        if fs::metadata(&root)?.uid() == user {
+            return Ok(());
+        }
+        walk(&root, |path, _| {
+            Ok(path == root || give(path).map(|()| true)?)
+        })?;
+        give(&root)
     }
 
     pub fn is_busy(&self) -> bool {
@@ -210,7 +226,6 @@ impl Tree {
         });
         // A job that starts now could swap a file for a link or a pipe.
         let flush = |path: &PathBuf| {
-            use std::os::unix::fs::OpenOptionsExt;
             let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
             File::options()
                 .read(true)
@@ -236,66 +251,6 @@ impl Tree {
         self.log.close();
         let _ = fs::remove_file(self.folder.join(RECORD));
         self.withdraw_mark()
-    }
-
-    /// Opens something in the checkout by a path that no link can lead out of it.
-    fn open<T>(
-        &self,
-        path: &str,
-        open: impl FnOnce(&Dir, &str) -> io::Result<T>,
-    ) -> Result<Option<T>> {
-        validate::path(path)?;
-        let root = Dir::open_ambient_dir(self.files(), cap_std::ambient_authority());
-        match root.and_then(|root| open(&root, if path.is_empty() { "." } else { path })) {
-            Ok(found) => Ok(Some(found)),
-            Err(error) => match (error.kind(), error.raw_os_error()) {
-                (ErrorKind::NotFound | ErrorKind::NotADirectory, _) => Ok(None),
-                // A link that loops or leads outside names nothing in the checkout.
-                (ErrorKind::PermissionDenied, None) | (_, Some(libc::ELOOP)) => Ok(None),
-                _ => Err(Error::Failed(format!(
-                    "cannot read {path:?} in the checkout: {error}"
-                ))),
-            },
-        }
-    }
-
-    pub fn open_dir(&self, dir: &str) -> Result<Dir> {
-        let found = self.open(dir, |root, dir| root.open_dir(dir))?;
-        found.ok_or_else(|| Error::NotFound(format!("there is no folder {dir:?} in the checkout")))
-    }
-
-    pub fn list_dir(&self, dir: &str) -> Result<Option<Vec<String>>> {
-        self.open(dir, |root, dir| {
-            let name =
-                |entry: cap_std::fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
-            let mut names = root
-                .read_dir(dir)?
-                .map(|entry| entry.map(name))
-                .collect::<io::Result<Vec<_>>>()?;
-            names.sort();
-            Ok(names)
-        })
-    }
-
-    pub fn read_file(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        let bytes = self.open(path, |root, path| {
-            let file = root.open_with(
-                path,
-                OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK),
-            )?;
-            if !file.metadata()?.is_file() {
-                return Err(ErrorKind::NotFound.into());
-            }
-            let mut bytes = Vec::new();
-            file.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
-            Ok(bytes)
-        })?;
-        match bytes {
-            Some(bytes) if bytes.len() as u64 > MAX_FILE => Err(Error::Invalid(format!(
-                "{path:?} is larger than the limit of 1 MiB"
-            ))),
-            bytes => Ok(bytes),
-        }
     }
 }
 

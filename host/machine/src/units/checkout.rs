@@ -1,6 +1,5 @@
 //! Fetches a commit's files and keeps them.
 
-use std::os::unix::fs::lchown;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use crate::error::{Result, cannot};
 use crate::git::Repository;
 use crate::machine::Unit;
 use crate::protocol::{CheckoutSpec, Phase};
-use crate::tree::{Tree, blocking, walk};
+use crate::tree::{Tree, blocking};
 
 /// Long enough for a deploy's next steps to come first.
 const FLUSH_DELAY: Duration = Duration::from_secs(1);
@@ -36,16 +35,7 @@ async fn fetch(unit: &Unit, spec: &CheckoutSpec, tree: &Tree) -> Result<(String,
     let repository =
         Repository::locate(&unit.machine.settings(), &unit.key.ns, &spec.origin).await?;
     let scratch = launcher.scratch().map_err(cannot("create a folder"))?;
-    let files = tree.files();
-    let commit = repository.check_out(spec, &scratch.0, &files).await?;
-    if let Some(user) = launcher.user() {
-        let give =
-            move |path: &std::path::Path, _| lchown(path, Some(user), Some(user)).map(|()| true);
-        blocking(move || walk(&files, give))
-            .await
-            .map_err(cannot("hand over the files"))?;
-    }
-    Ok(commit)
+    repository.check_out(spec, &scratch.0, &tree.files()).await
 }
 
 pub async fn keep(unit: Unit, tree: Arc<Tree>) {

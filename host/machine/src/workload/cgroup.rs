@@ -105,9 +105,20 @@ impl Cgroups {
     pub async fn close(&self) {
         self.removals.close();
         self.removals.wait().await;
+        self.remove();
+    }
+
+    fn remove(&self) {
         for parent in self.parents.iter() {
             let _ = parent.remove_dir(&self.name);
         }
+    }
+}
+
+/// For a start that fails.
+impl Drop for Cgroups {
+    fn drop(&mut self) {
+        self.remove();
     }
 }
 

@@ -41,6 +41,7 @@ pub struct Launcher {
     cgroups: Cgroups,
     /// None without isolation, and an error when the kernel refused it.
     network: Result<Option<Arc<Network>>>,
+    /// Who must own what workloads write to, when that is not us.
     user: Option<u32>,
     /// The host's folders in the containers' root, once that is made.
     root: Arc<OnceCell<Vec<PathBuf>>>,
@@ -99,11 +100,6 @@ impl Launcher {
         self.cgroups.close().await;
     }
 
-    /// Who must own what workloads write to, when that is not us.
-    pub fn user(&self) -> Option<u32> {
-        self.user
-    }
-
     pub fn why_offline(&self) -> Option<String> {
         self.network.as_ref().ok()?.as_ref()?.why_offline()
     }
@@ -147,7 +143,7 @@ impl Launcher {
         settings: &Settings,
         key: &Key,
         command: &Command,
-        tree: &Tree,
+        tree: &Arc<Tree>,
         role: Role<'_>,
     ) -> Result<Workload> {
         let network = self.network.clone()?;
@@ -171,9 +167,13 @@ impl Launcher {
         settings: &Settings,
         key: &Key,
         command: &Command,
-        tree: &Tree,
+        tree: &Arc<Tree>,
         role: Role<'_>,
     ) -> io::Result<Workload> {
+        if let Some(user) = self.user {
+            let tree = tree.clone();
+            blocking(move || tree.hand_over(user)).await?;
+        }
         let scratch = self.scratch()?;
         for folder in ["tmp", "home", "upper", "work"] {
             self.make_folder(&scratch.0.join(folder))?;

@@ -9,6 +9,7 @@ mod namespace;
 mod network;
 mod plan;
 mod running;
+mod way_out;
 
 pub use cgroup::Cgroups;
 pub use container::{INIT, check_runc};
@@ -16,5 +17,6 @@ pub use environment::ca_bundle;
 pub use init::init;
 pub use launcher::{Launcher, Role};
 pub use namespace::Namespace;
-pub use network::{Network, TUN_FIX, open_tun, resolve, system_program};
+pub use network::{Network, resolve, system_program};
 pub use running::{Exit, News, Workload};
+pub use way_out::{TUN_FIX, open_tun};

@@ -1,26 +1,23 @@
 //! The bridge that joins each workload to the gateway, its firewall, and the way out.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use setpoint_model::Egress;
-use tokio::io::AsyncReadExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
 use url::Url;
 
 use super::Namespace;
+use super::way_out::{self, WayOut};
 use crate::tree::blocking;
 
-pub const TUN_FIX: &str = "sudo modprobe tun && sudo chmod 666 /dev/net/tun";
 /// Hosts in each half of the bridge's range.
 const HALF: u16 = 1 << 15;
 
@@ -35,8 +32,6 @@ pub struct Network {
     /// None until it is first needed.
     way_out: Mutex<Option<watch::Receiver<WayOut>>>,
 }
-
-type WayOut = Option<Result<(), String>>;
 
 #[derive(Clone, Default, PartialEq)]
 struct Firewall {
@@ -169,18 +164,7 @@ impl Network {
     }
 
     fn way_out(&self) -> watch::Receiver<WayOut> {
-        let start = || {
-            let (state, receiver) = watch::channel(None);
-            let hub = self.hub.path();
-            tokio::spawn(async move {
-                loop {
-                    let Err(cause) = slirp(&hub, &state).await;
-                    state.send_replace(Some(Err(cause.to_string())));
-                    tokio::time::sleep(Duration::from_secs(2)).await;
-                }
-            });
-            receiver
-        };
+        let start = || way_out::start(self.hub.path());
         self.way_out.lock().get_or_insert_with(start).clone()
     }
 }
@@ -262,51 +246,6 @@ impl Drop for Link {
     fn drop(&mut self) {
         self.network.hosts.lock().used.remove(&self.host());
     }
-}
-
-/// Carries the hub's traffic through ordinary sockets of the host, until it fails.
-async fn slirp(hub: &str, state: &watch::Sender<WayOut>) -> io::Result<std::convert::Infallible> {
-    open_tun().map_err(|error| {
-        io::Error::other(format!(
-            "cannot open /dev/net/tun ({error}); run `{TUN_FIX}`"
-        ))
-    })?;
-    // Its sandbox shows only /etc and /run.
-    let resolver = Path::new("/etc/resolv.conf")
-        .canonicalize()
-        .unwrap_or_default();
-    let sandbox = (resolver.starts_with("/etc") || resolver.starts_with("/run"))
-        .then_some("--enable-sandbox");
-    let (ready, mut signal) = tokio::net::unix::pipe::pipe()?;
-    let mut child = tokio::process::Command::new(system_program("slirp4netns")?)
-        .args([
-            "--configure",
-            "--mtu=65520",
-            "--cidr=198.19.255.0/24",
-            "--ready-fd=0",
-        ])
-        .args([
-            "--disable-host-loopback",
-            "--enable-seccomp",
-            "--netns-type=path",
-        ])
-        .args(sandbox)
-        .args([hub, "tap0"])
-        .stdin(ready.into_blocking_fd()?)
-        .stdout(Stdio::null())
-        .kill_on_drop(true)
-        .spawn()?;
-    if signal.read_u8().await.is_ok() {
-        state.send_replace(Some(Ok(())));
-    }
-    let status = child.wait().await?;
-    Err(io::Error::other(format!(
-        "slirp4netns ended ({status}); see machine.log in the data folder"
-    )))
-}
-
-pub fn open_tun() -> io::Result<File> {
-    File::options().read(true).write(true).open("/dev/net/tun")
 }
 
 /// Also in the `sbin` folders, which a user's `PATH` often lacks.

@@ -82,8 +82,8 @@ async fn a_failed_checkout_names_the_cause() {
 #[tokio::test]
 async fn a_remote_is_reached_only_where_allowed_and_its_password_is_never_shown() {
     let rig = Rig::new().await;
-    let absent = listener("404 Not Found".into()).await;
-    let moved = listener(format!("302 Found\r\nLocation: http://127.0.0.1:{absent}/")).await;
+    let absent = listener("404 Not Found".into());
+    let moved = listener(format!("302 Found\r\nLocation: http://127.0.0.1:{absent}/"));
     let fails = async |port, cause| {
         let origin = Origin::Remote(format!("http://me:hunter2@localhost:{port}/a.git"));
         let message = rig.check_out("c", origin, None, None).await.message;

@@ -59,8 +59,8 @@ async fn a_secret_reaches_the_command_and_no_file() {
 
 #[tokio::test]
 async fn a_build_reaches_its_mirror_but_no_other_listener_of_the_host_or_a_neighbour() {
-    let mirror = listener("200 OK".into()).await;
-    let other = listener("200 OK".into()).await;
+    let mirror = listener("200 OK".into());
+    let other = listener("200 OK".into());
     let url = format!("http://localhost:{mirror}/").parse().ok();
     let rig = Rig::with(|settings| {
         settings.tools.mirrors.cargo.clone_from(&url);
@@ -88,5 +88,38 @@ async fn a_build_reaches_its_mirror_but_no_other_listener_of_the_host_or_a_neigh
             state.message.contains("status 7") || state.message.contains("status 28"),
             "{target}: {state:?}"
         );
+    }
+}
+
+async fn refuses_to_run_and_names_the_fix(lacking: &str, words: &str) {
+    let rig = Rig::new().await;
+    let message = rig.run("true").await.message;
+    assert!(
+        message.contains(words) && message.contains("--no-isolation"),
+        "{message}"
+    );
+    let checks = setpoint_machine::doctor(&rig.settings);
+    let failed: Vec<_> = checks.iter().filter(|it| it.required && !it.ok).collect();
+    assert!(
+        matches!(failed[..], [it] if it.name == lacking && it.fix.is_some()),
+        "{failed:?}"
+    );
+    let trusting = Rig::with(|settings| settings.isolation = false).await;
+    trusting.succeeds("true").await;
+}
+
+#[tokio::test]
+async fn without_namespaces_nothing_runs_unisolated_unasked() {
+    if !ran_in_own_namespaces("echo 0 >/proc/sys/user/max_user_namespaces") {
+        refuses_to_run_and_names_the_fix("namespaces", "kernel refuses").await;
+    }
+}
+
+#[tokio::test]
+async fn without_runc_nothing_runs_unisolated_unasked() {
+    if !ran_in_own_namespaces(
+        "while runc=$(command -v runc) && [ -f $runc ]; do mount --bind /dev/null $runc; hash -r; done",
+    ) {
+        refuses_to_run_and_names_the_fix("runc", "runc is not installed").await;
     }
 }

@@ -1,11 +1,13 @@
 //! Drives the real machine process, which is this test program started as `machine`.
 
 mod checkouts;
+mod firewall;
 mod isolation;
 mod jobs;
 mod lifecycle;
 mod processes;
 mod rig;
+mod toolchains;
 
 use std::process::ExitCode;
 

@@ -100,3 +100,20 @@ async fn what_a_process_writes_is_its_own() {
     )
     .await;
 }
+
+#[tokio::test]
+async fn many_processes_start_at_once() {
+    let rig = Rig::new().await;
+    let names: Vec<_> = (0..12).map(|index| format!("web-{index}")).collect();
+    for name in &names {
+        rig.put(name, process("python3 app.py", Probe::Connect))
+            .await;
+    }
+    for name in &names {
+        let state = rig.settled(Kind::Process, name).await;
+        assert_eq!((state.phase, state.exits), (Phase::Ready, 0), "{state:?}");
+    }
+    rig.put("site", Spec::Route(RouteSpec::Processes(names)))
+        .await;
+    assert_eq!(rig.fetch("/").await, "app");
+}

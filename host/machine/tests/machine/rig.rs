@@ -296,9 +296,14 @@ pub fn commit(repo: &Path, subject: &str) -> String {
 }
 
 /// A server on loopback that gives every request the same answer.
-pub async fn listener(answer: String) -> u16 {
+pub fn listener(answer: String) -> u16 {
+    answer_on(std::net::TcpListener::bind("127.0.0.1:0").unwrap(), answer)
+}
+
+pub fn answer_on(listener: std::net::TcpListener, answer: String) -> u16 {
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let listener = tokio::net::TcpListener::from_std(listener).unwrap();
     let port = listener.local_addr().unwrap().port();
     tokio::spawn(async move {
         while let Ok((mut stream, _)) = listener.accept().await {
@@ -309,4 +314,22 @@ pub async fn listener(answer: String) -> u16 {
         }
     });
     port
+}
+
+/// Runs the calling test again in new user, mount and network namespaces, where this returns false.
+pub fn ran_in_own_namespaces(set_up: &str) -> bool {
+    const INSIDE: &str = "TEST_IN_OWN_NAMESPACES";
+    if std::env::var_os(INSIDE).is_some() {
+        return false;
+    }
+    let script = format!("PATH=$PATH:/usr/sbin; {set_up}; exec \"$0\" --exact \"$1\"");
+    let mut again = std::process::Command::new("unshare");
+    again.args(["-rmn", "sh", "-ec", &script]).env(INSIDE, "1");
+    again
+        .arg(std::env::current_exe().unwrap())
+        .arg(std::thread::current().name().unwrap());
+    let output = again.output().unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(text.contains("ok. 1 passed"), "{text}");
+    true
 }
