@@ -15,6 +15,7 @@ use crate::path::Path;
 use crate::validate::Validator;
 
 const MAX_DEPTH: usize = 64;
+const MAX_DEFAULT_BYTES: usize = 256 << 10;
 
 /// What a schema inherits from those around it.
 #[derive(Clone, Copy, Default)]
@@ -143,6 +144,13 @@ fn read_default(keywords: &mut Keywords, node: &Node) -> Option<Value> {
     let mut default = keywords.get("default")?.clone();
     let path = keywords.path.field("default");
     Pruning::Refuse(keywords.errors).normalize(node, &mut default, &path, Place::Within);
+    if default.to_string().len() > MAX_DEFAULT_BYTES {
+        keywords.refuse(
+            "default",
+            "a default may be at most 256 KiB, with the defaults inside it filled in",
+        );
+        return None;
+    }
     if Validator::run(node, &default, None, &path, Place::Within, keywords.errors) {
         crate::rules::run(node, &default, None, &path, Place::Within, keywords.errors);
     }

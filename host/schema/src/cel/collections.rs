@@ -110,7 +110,7 @@ impl<'a> Map<'a> {
             }
             (Map::Json(..), _) => Ok(None),
             (Map::Built(entries), Val::Double(number)) if number.fract() == 0.0 => {
-                Ok(entries.get(&Key(Val::Int(*number as i64))).cloned())
+                Ok(entries.get(&Key::Int(*number as i64)).cloned())
             }
             (Map::Built(entries), _) => Ok(Key::new(key.clone(), meter)
                 .ok()
@@ -148,29 +148,46 @@ impl<'a> Map<'a> {
         let built = built
             .into_iter()
             .flatten()
-            .map(|(key, value)| Ok((key.0.clone(), value.clone())));
+            .map(|(key, value)| Ok((key.value(), value.clone())));
         json.chain(built).map(|entry| meter.charge(1).and(entry))
     }
 }
 
 /// A value that can be a map's key. An int and a uint of the same size are the same key.
-pub(crate) struct Key<'a>(Val<'a>);
+pub(crate) enum Key<'a> {
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    String(Text<'a>),
+}
 
 impl<'a> Key<'a> {
     pub fn new(value: Val<'a>, meter: &Meter) -> Result<Self> {
         meter.charge_bytes(value.bytes())?;
-        match value {
-            Val::Bool(_) | Val::Int(_) | Val::Uint(_) | Val::String(_) => Ok(Key(value)),
-            _ => value.is_not("a string, int, uint or bool key"),
+        Ok(match value {
+            Val::Bool(flag) => Key::Bool(flag),
+            Val::Int(number) => Key::Int(number),
+            Val::Uint(number) => Key::Uint(number),
+            Val::String(text) => Key::String(text),
+            _ => return value.is_not("a string, int, uint or bool key"),
+        })
+    }
+
+    fn value(&self) -> Val<'a> {
+        match self {
+            Key::Bool(flag) => Val::Bool(*flag),
+            Key::Int(number) => Val::Int(*number),
+            Key::Uint(number) => Val::Uint(*number),
+            Key::String(text) => Val::String(text.clone()),
         }
     }
 
     fn rank(&self) -> (u8, i128, &str) {
-        match &self.0 {
-            Val::Bool(flag) => (0, (*flag).into(), ""),
-            Val::Int(number) => (1, (*number).into(), ""),
-            Val::Uint(number) => (1, (*number).into(), ""),
-            other => (2, 0, other.as_str().unwrap_or_default()),
+        match self {
+            Key::Bool(flag) => (0, (*flag).into(), ""),
+            Key::Int(number) => (1, (*number).into(), ""),
+            Key::Uint(number) => (1, (*number).into(), ""),
+            Key::String(text) => (2, 0, text),
         }
     }
 }

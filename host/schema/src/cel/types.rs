@@ -30,6 +30,11 @@ pub(crate) enum Simple {
 }
 
 impl Simple {
+    fn is_primitive(self) -> bool {
+        use Simple::*;
+        matches!(self, Bool | Int | Uint | Double | String | Bytes)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Simple::Null => "null_type",
@@ -145,6 +150,10 @@ impl<'s> Type<'s> {
     pub(super) fn join(&self, other: &Type<'s>) -> Option<Type<'s>> {
         Some(match (self, other) {
             (Type::Simple(a), Type::Simple(b)) if a == b => self.clone(),
+            // A null field is absent, so comparing one with null is a mistake for has().
+            (Type::Simple(a), Type::Simple(b)) if a.is_primitive() || b.is_primitive() => {
+                return None;
+            }
             (Type::Dyn | Type::Simple(Simple::Null), _)
             | (_, Type::Dyn | Type::Simple(Simple::Null)) => Type::Dyn,
             (Type::List(a), Type::List(b)) => a.join(b)?.list(),

@@ -49,14 +49,20 @@ const STRUCTURE: &[&str] = &[
     "x-kubernetes-validations",
 ];
 
-const ANNOTATIONS: &[&str] = &[
-    "example",
-    "examples",
-    "externalDocs",
-    "deprecated",
-    "readOnly",
-    "$schema",
-    "$comment",
+/// Constraints of JSON Schema that a structural schema cannot have.
+const UNSUPPORTED: &[&str] = &[
+    "additionalItems",
+    "const",
+    "contains",
+    "dependencies",
+    "dependentRequired",
+    "dependentSchemas",
+    "if",
+    "patternProperties",
+    "prefixItems",
+    "propertyNames",
+    "unevaluatedItems",
+    "unevaluatedProperties",
 ];
 
 pub(super) fn refuse_unknown(
@@ -77,14 +83,14 @@ pub(super) fn refuse_unknown(
                 &at,
                 || "references are not supported; write the schema out in place",
             );
-        } else if !CONSTRAINTS.contains(&keyword) && !ANNOTATIONS.contains(&keyword) {
-            let near = nearest(keyword, CONSTRAINTS.iter().chain(STRUCTURE).copied());
-            match near {
-                Some(near) => errors.add(&at, || format!("unknown keyword; did you mean {near:?}?")),
-                // Extensions are for other tools.
-                None if keyword.starts_with("x-") => {}
-                None => errors.add(&at, || "is not a keyword of structural schemas; remove it, or say it in x-kubernetes-validations"),
-            }
+        } else if UNSUPPORTED.contains(&keyword) {
+            errors.add(&at, || "is not supported in a structural schema; say it with enum or x-kubernetes-validations");
+        } else if !CONSTRAINTS.contains(&keyword)
+            // Real CRDs carry annotations for other tools, so only what looks like a slip is refused.
+            && let Some(near) = nearest(keyword, CONSTRAINTS.iter().chain(STRUCTURE).copied())
+            && near.len().abs_diff(keyword.len()) <= 2
+        {
+            errors.add(&at, || format!("unknown keyword; did you mean {near:?}?"));
         }
     }
 }

@@ -81,7 +81,10 @@ pub(super) fn check(keywords: &mut Keywords, node: &Node, is_root: bool) {
             "must be atomic or granular, on a schema of type object",
         ),
     }
-    check_alternatives(keywords, node, node);
+    // Kubernetes checks only the root's alternatives, so CRDs in use may break this rule further down.
+    if is_root {
+        check_alternatives(keywords, node, node);
+    }
 }
 
 fn check_resource_fields(keywords: &mut Keywords, node: &Node, is_root: bool) {

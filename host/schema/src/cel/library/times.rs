@@ -83,7 +83,7 @@ fn part<'a>(c: Call<'a, '_>, read: fn(DateTime) -> i16) -> Result<Val<'a>> {
     let mut offset = 0;
     if c.args.len() > 1 {
         // For reading the zone's rules.
-        c.meter.charge(100)?;
+        c.meter.charge(500)?;
         offset = c.parsed(
             1,
             |zone| offset_at(zone, nanos),

@@ -1,0 +1,62 @@
+use serde_json::{Value, json};
+use setpoint_schema::{CelError, Expression};
+
+fn evaluate(source: &str) -> Result<Value, CelError> {
+    let object = json!({"n": 2, "half": 0.5, "names": ["b", "a"], "labels": {"app": "web"}});
+    Expression::compile(source, &["object", "nothing"])?.evaluate(&[&object, &Value::Null])
+}
+
+fn expressions(file: &str) -> impl Iterator<Item = &str> {
+    file.lines()
+        .filter(|line| !line.is_empty() && !line.starts_with("//"))
+}
+
+#[test]
+fn every_library_gives_the_documented_answers() {
+    for source in expressions(include_str!("true.cel")) {
+        assert_eq!(evaluate(source), Ok(json!(true)), "{source}");
+    }
+}
+
+#[test]
+fn an_expression_without_a_value_fails_when_it_runs() {
+    for source in expressions(include_str!("failing.cel")) {
+        assert!(
+            matches!(evaluate(source), Err(CelError::Failed(_))),
+            "{source}: {:?}",
+            evaluate(source)
+        );
+    }
+}
+
+#[test]
+fn results_come_back_as_json() {
+    let result =
+        evaluate("{'names': object.names.sort(), 'wait': duration('1m'), 'none': object.?nope}");
+    assert_eq!(
+        result,
+        Ok(json!({"names": ["a", "b"], "wait": "60s", "none": null}))
+    );
+}
+
+/// Seeded splices of valid expressions reach odd corners of the parser, the checker and the libraries.
+#[test]
+fn no_expression_panics() {
+    let sources: Vec<Vec<char>> = expressions(include_str!("true.cel"))
+        .map(|source| source.chars().collect())
+        .collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut evaluated = 0;
+    for _ in 0..10_000 {
+        let [into, from] = [(); 2].map(|()| &sources[random.usize(..sources.len())]);
+        let (at, start) = (random.usize(..into.len()), random.usize(..from.len()));
+        let kept = into.iter().skip(at + random.usize(..3));
+        let source: String = into[..at]
+            .iter()
+            .chain(from[start..].iter().take(random.usize(..4)))
+            .chain(kept)
+            .collect();
+        evaluated += usize::from(evaluate(&source).is_ok());
+    }
+    assert!(evaluated > 500, "only {evaluated} expressions had a value");
+}
