@@ -1,6 +1,25 @@
 //! Objects, the core kinds, selectors and diffs. No I/O.
 
+mod diff;
 mod digest;
 mod egress;
+mod key;
+pub mod kinds;
+mod names;
+mod object;
+mod revision;
+mod selector;
+mod status;
 
-pub use {digest::Digest, egress::Egress};
+pub use {
+    diff::{FieldChange, diff},
+    digest::Digest,
+    egress::Egress,
+    key::ObjectKey,
+    names::{generate_name, generate_uid, is_dns_label, is_dns_subdomain},
+    object::{Draft, Labels, Metadata, Object, OwnerReference, whole_seconds},
+    revision::{Generation, Revision},
+    selector::Selector,
+    setpoint_schema::FieldError,
+    status::{ADMITTED, Condition, READY, Report, STALLED, SYNCED, Truth},
+};

@@ -1,1 +1,23 @@
-//! The revision log and its watch cache.
+//! The revision log, its watch cache, and the blobs beside it.
+
+mod blobs;
+mod cache;
+mod committer;
+mod compaction;
+mod database;
+mod entry;
+mod error;
+mod reads;
+mod store;
+mod transaction;
+
+pub use {
+    blobs::Blobs,
+    compaction::Retention,
+    database::{begin_epoch, copy_database},
+    entry::{Change, Entry, Flags, HISTORY_LENGTH},
+    error::Error,
+    reads::{Batch, Event, EventFilter, Range},
+    store::Store,
+    transaction::{Guard, Mutation, Receipt, Transaction},
+};

@@ -1,0 +1,1 @@
+UPDATE head SET revision = $2 WHERE revision = $1

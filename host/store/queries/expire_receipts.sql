@@ -1,0 +1,1 @@
+DELETE FROM receipts WHERE at < $1

@@ -1,0 +1,1 @@
+SELECT revision, compacted, forgotten FROM head

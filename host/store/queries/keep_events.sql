@@ -1,0 +1,2 @@
+INSERT INTO events (revision, key, at, audit)
+SELECT revision, key, at, audit FROM log WHERE released <= $1

@@ -1,0 +1,1 @@
+SELECT note, body FROM receipts WHERE key = $1

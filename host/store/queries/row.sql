@@ -1,0 +1,3 @@
+SELECT revision, key, flags, owner, at, sealed, body, audit
+FROM log
+WHERE revision = $1

@@ -1,0 +1,1 @@
+UPDATE head SET forgotten = $1 WHERE forgotten < $1

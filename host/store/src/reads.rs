@@ -1,0 +1,213 @@
+//! Reads that may reach into the past: from memory while it is recent, and then from the database.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use setpoint_model::{ObjectKey, Revision};
+use sqlx::Row;
+
+use crate::cache::Cache;
+use crate::database::sql;
+use crate::entry::{parse_key, parse_time};
+use crate::{Change, Entry, Error, Receipt, Store};
+
+/// The most changes in one batch, which bounds what a watcher holds.
+const BATCH: usize = 128;
+
+/// The objects of a resource, in one namespace or in all.
+#[derive(Clone, Copy, Debug)]
+pub struct Range<'a> {
+    pub resource: &'a str,
+    pub namespace: Option<&'a str>,
+}
+
+impl Range<'_> {
+    fn contains(&self, key: &ObjectKey) -> bool {
+        self.namespace.is_none_or(|namespace| key.namespace() == namespace)
+    }
+
+    fn first(&self) -> ObjectKey {
+        ObjectKey::new(self.resource, self.namespace.unwrap_or_default(), "")
+    }
+}
+
+pub struct Batch {
+    pub changes: Vec<Change>,
+    /// Every change to the range up to here is in this batch or an earlier one.
+    pub upto: Revision,
+    /// Whether there was nothing later to read.
+    pub caught_up: bool,
+    /// Whether memory no longer had these changes.
+    pub from_disk: bool,
+}
+
+/// Who did what to an object. The content of the change is not part of it.
+pub struct Event {
+    pub revision: Revision,
+    pub key: ObjectKey,
+    pub at: Timestamp,
+    pub audit: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct EventFilter {
+    pub resource: Option<String>,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+}
+
+impl Cache {
+    fn check(&self, asked: Revision, oldest: Revision) -> Result<(), Error> {
+        if asked > self.head {
+            Err(Error::Unissued { asked, head: self.head })
+        } else if asked < oldest {
+            Err(Error::Compacted { asked, oldest })
+        } else {
+            Ok(())
+        }
+    }
+
+    fn floor(&self, resource: &str) -> Revision {
+        self.collections.get(resource).map_or(self.opened, |stored| stored.floor)
+    }
+
+    fn recent(&self, resource: &str, since: Revision) -> impl Iterator<Item = &Change> {
+        self.collections.get(resource).into_iter().flat_map(move |stored| stored.after(since))
+    }
+
+    fn present<'a>(&'a self, range: Range<'a>, after: &ObjectKey) -> impl Iterator<Item = &'a Arc<Entry>> + use<'a> {
+        let stored = self.collections.get(range.resource);
+        let entries = stored.map(|stored| stored.entries.range((Bound::Excluded(after), Bound::Unbounded)));
+        entries.into_iter().flatten().map(|(_, entry)| entry).take_while(move |entry| range.contains(&entry.key))
+    }
+}
+
+impl Store {
+    /// The present objects in key order, and the revision that they are at.
+    pub fn list(&self, range: Range<'_>) -> (Revision, Vec<Arc<Entry>>) {
+        let cache = self.shared.cache.read();
+        (cache.head, cache.present(range, &range.first()).cloned().collect())
+    }
+
+    /// Up to `limit` objects after a key, as they were at a revision.
+    pub async fn page(&self, range: Range<'_>, at: Revision, after: Option<&ObjectKey>, limit: usize) -> Result<Vec<Arc<Entry>>, Error> {
+        let after = after.cloned().max(Some(range.first())).expect("one side is some");
+        // What each key held at `at`, for those that have changed since.
+        let mut then = BTreeMap::new();
+        let mut undo = |change: &Change| {
+            if change.entry.key > after && range.contains(&change.entry.key) {
+                then.entry(change.entry.key.clone()).or_insert_with(|| change.previous.clone());
+            }
+        };
+        let mut since = at;
+        loop {
+            {
+                let cache = self.shared.cache.read();
+                cache.check(at, cache.compacted)?;
+                if since >= cache.floor(range.resource) {
+                    cache.recent(range.resource, since).for_each(&mut undo);
+                    let unchanged = cache.present(range, &after).filter(|entry| entry.revision <= at);
+                    let mut page: Vec<_> = unchanged.take(limit).cloned().collect();
+                    drop(cache);
+                    page.extend(then.into_values().flatten().take(limit));
+                    page.sort_by(|a, b| a.key.cmp(&b.key));
+                    page.truncate(limit);
+                    return Ok(page);
+                }
+            }
+            let batch = self.changes(range, since).await?;
+            batch.changes.iter().for_each(&mut undo);
+            since = batch.upto;
+        }
+    }
+
+    /// Whether a client may start to watch from here.
+    pub fn check_resumable(&self, since: Revision) -> Result<(), Error> {
+        let cache = self.shared.cache.read();
+        cache.check(since, cache.compacted)
+    }
+
+    /// The next changes after a revision, in order and with no gap.
+    pub async fn changes(&self, range: Range<'_>, since: Revision) -> Result<Batch, Error> {
+        let floor = {
+            let cache = self.shared.cache.read();
+            let floor = cache.floor(range.resource);
+            if since >= floor {
+                let recent = cache.recent(range.resource, since);
+                let changes = recent.filter(|change| range.contains(&change.entry.key)).take(BATCH);
+                return Ok(batch(changes.cloned().collect(), cache.head, false));
+            }
+            floor
+        };
+        let first = range.first();
+        let prefix = match range.namespace {
+            Some(_) => first.as_str(),
+            None => &first.as_str()[..=range.resource.len()],
+        };
+        let query = sqlx::query(sql!("changes")).bind(since.0).bind(floor.0).bind(prefix).bind(BATCH as i64);
+        let rows = query.fetch_all(&self.readers).await?;
+        self.check_resumable(since)?;
+        let change = |row| {
+            let entry = Arc::new(Entry::from_row(row, 0)?);
+            let previous = row.try_get::<Option<i64>, _>(7)?.map(|_| Entry::from_row(row, 7));
+            Ok(Change { entry, previous: previous.transpose()?.map(Arc::new) })
+        };
+        Ok(batch(rows.iter().map(change).collect::<sqlx::Result<_>>()?, floor, true))
+    }
+
+    /// The entry that a revision wrote and its audit record, if they are still kept.
+    pub async fn entry_at(&self, revision: Revision) -> Result<Option<(Entry, String)>, Error> {
+        let row = sqlx::query(sql!("row")).bind(revision.0).fetch_optional(&self.readers).await?;
+        row.map(|row| Ok((Entry::from_row(&row, 0)?, row.try_get(7)?))).transpose()
+    }
+
+    /// Up to `limit` events after a revision, or from the oldest, and the revision to go on from.
+    pub async fn events(&self, filter: &EventFilter, since: Option<Revision>, limit: usize) -> Result<(Vec<Event>, Revision), Error> {
+        let (head, oldest) = {
+            let cache = self.shared.cache.read();
+            (cache.head, cache.forgotten)
+        };
+        let literal = |part: &String| part.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
+        let pattern = [&filter.resource, &filter.namespace, &filter.name].map(|part| part.as_ref().map_or("%".into(), literal));
+        let query = sqlx::query(sql!("events")).bind(since.unwrap_or(oldest).0).bind(head.0).bind(pattern.join(" "));
+        let rows = query.bind(limit as i64).fetch_all(&self.readers).await?;
+        if let Some(since) = since {
+            let cache = self.shared.cache.read();
+            cache.check(since, cache.forgotten)?;
+        }
+        let event = |row: &sqlx::sqlite::SqliteRow| {
+            Ok(Event {
+                revision: Revision(row.try_get(0)?),
+                key: parse_key(row.try_get(1)?)?,
+                at: parse_time(row.try_get(2)?)?,
+                audit: row.try_get(3)?,
+            })
+        };
+        let events = rows.iter().map(event).collect::<sqlx::Result<Vec<_>>>()?;
+        let upto = events.last().filter(|_| events.len() == limit).map_or(head, |last| last.revision);
+        Ok((events, upto))
+    }
+
+    pub async fn receipt(&self, key: &str) -> Result<Option<Receipt>, Error> {
+        let row = sqlx::query_as(sql!("receipt")).bind(key).fetch_optional(&self.readers).await?;
+        Ok(row.map(|(note, body): (String, Vec<u8>)| Receipt { key: key.into(), note, body: Some(body.into()) }))
+    }
+
+    pub async fn cursor(&self, name: &str) -> Result<Option<Revision>, Error> {
+        let revision = sqlx::query_scalar(sql!("cursor")).bind(name).fetch_optional(&self.readers).await?;
+        Ok(revision.map(Revision))
+    }
+}
+
+/// `end` is as far as the source reaches.
+fn batch(changes: Vec<Change>, end: Revision, from_disk: bool) -> Batch {
+    let cut = changes.last().filter(|_| changes.len() == BATCH);
+    Batch {
+        upto: cut.map_or(end, |last| last.entry.revision),
+        caught_up: cut.is_none() && !from_disk,
+        from_disk,
+        changes,
+    }
+}

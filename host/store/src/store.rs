@@ -1,0 +1,141 @@
+//! The handle that everything else holds: writes go to the committer, and reads to the cache.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use setpoint_model::{ObjectKey, Revision};
+use sqlx::SqlitePool;
+use sqlx::sqlite::SqlitePoolOptions;
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::cache::Cache;
+use crate::committer::{self, Job, MAX_GROUP, Reply};
+use crate::{Change, Entry, Error, Retention, Transaction, database};
+
+/// Hears of a group's changes, each with its writer's trace.
+type Listener = Box<dyn Fn(&[Change], &[Option<Arc<str>>]) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Store {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) readers: SqlitePool,
+    jobs: mpsc::Sender<Job>,
+}
+
+pub(crate) struct Shared {
+    pub cache: RwLock<Cache>,
+    pub retention: Retention,
+    listener: OnceLock<Listener>,
+    head: watch::Sender<Revision>,
+}
+
+impl Shared {
+    pub fn publish(&self, changes: &[Change], traces: &[Option<Arc<str>>]) {
+        let Some(last) = changes.last() else { return };
+        let mut cache = self.cache.write();
+        for change in changes {
+            cache.apply(change, self.retention.recent_bytes);
+        }
+        drop(cache);
+        if let Some(listener) = self.listener.get() {
+            listener(changes, traces);
+        }
+        let cache = self.cache.read();
+        for run in changes.chunk_by(|a, b| a.entry.key.resource() == b.entry.key.resource()) {
+            cache.collections[run[0].entry.key.resource()].changed.send_replace(());
+        }
+        self.head.send_replace(last.entry.revision);
+    }
+}
+
+impl Store {
+    /// Opens `sqlite://PATH` or a plain path, making and migrating the database as needed.
+    pub async fn open(location: &str, retention: Retention) -> Result<Self, Error> {
+        let options = database::options(location)?;
+        let mut connection = database::connect_writer(&options).await?;
+        let cache = database::load(&mut connection).await?;
+        let shared = Arc::new(Shared {
+            head: watch::Sender::new(cache.head),
+            cache: RwLock::new(cache),
+            retention,
+            listener: OnceLock::new(),
+        });
+        let readers = SqlitePoolOptions::new()
+            .max_connections(4)
+            .idle_timeout(Duration::from_secs(60))
+            .test_before_acquire(false)
+            .connect_lazy_with(options.read_only(true));
+        let (jobs, queue) = mpsc::channel(4 * MAX_GROUP);
+        tokio::spawn(committer::run(shared.clone(), connection, queue));
+        Ok(Self { shared, readers, jobs })
+    }
+
+    /// Sets the one listener. It runs when a group is durable and readable, before any writer or
+    /// watcher hears of it, so what it derives is never behind an answered write. It must be quick.
+    pub fn listen(&self, listener: Listener) {
+        assert!(self.shared.listener.set(listener).is_ok(), "a store has one listener");
+    }
+
+    /// Answers once the transaction is on the disk, with an entry for each mutation.
+    pub async fn commit(&self, transaction: Transaction) -> Result<Vec<Arc<Entry>>, Error> {
+        self.ask(|reply| Job::Commit(transaction, reply)).await
+    }
+
+    /// Compacts now, instead of when [`Retention`] calls for it.
+    pub async fn compact(&self, upto: Revision) -> Result<(), Error> {
+        self.ask(|reply| Job::Compact(upto, reply)).await
+    }
+
+    /// Durably moves a named position in the events, or drops it.
+    pub async fn set_cursor(&self, name: String, revision: Option<Revision>) -> Result<(), Error> {
+        self.ask(|reply| Job::SetCursor(name, revision, reply)).await
+    }
+
+    /// Commits what is waiting, and refuses anything later.
+    pub async fn close(&self) -> Result<(), Error> {
+        self.readers.close().await;
+        self.ask(Job::Close).await
+    }
+
+    async fn ask<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Result<T, Error> {
+        let (reply, answer) = oneshot::channel();
+        self.jobs.send(job(reply)).await.map_err(|_| Error::Closed)?;
+        answer.await.map_err(|_| Error::Closed)?
+    }
+
+    pub fn retention(&self) -> Retention {
+        self.shared.retention
+    }
+
+    pub fn head(&self) -> Revision {
+        self.shared.cache.read().head
+    }
+
+    pub fn get(&self, key: &ObjectKey) -> Option<Arc<Entry>> {
+        self.shared.cache.read().get(key).cloned()
+    }
+
+    /// The objects that name this one as their owner, in key order.
+    pub fn children(&self, owner: &ObjectKey) -> Vec<Arc<Entry>> {
+        let cache = self.shared.cache.read();
+        let keys = cache.children.get(owner).into_iter().flatten();
+        keys.filter_map(|key| cache.get(key).cloned()).collect()
+    }
+
+    /// How many objects each resource has.
+    pub fn counts(&self) -> Vec<(Arc<str>, usize)> {
+        let cache = self.shared.cache.read();
+        cache.collections.iter().map(|(name, stored)| (name.clone(), stored.entries.len())).collect()
+    }
+
+    /// Wakes when an object of the resource changes.
+    pub fn subscribe(&self, resource: &str) -> watch::Receiver<()> {
+        self.shared.cache.write().collection(resource).changed.subscribe()
+    }
+
+    /// Wakes when anything changes.
+    pub fn subscribe_to_head(&self) -> watch::Receiver<Revision> {
+        self.shared.head.subscribe()
+    }
+}

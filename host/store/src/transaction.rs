@@ -1,0 +1,69 @@
+//! What a writer asks the store to do, all or nothing.
+
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use setpoint_model::{Draft, ObjectKey, Revision};
+
+use crate::{Entry, Flags};
+
+#[derive(Debug, Default)]
+pub struct Transaction {
+    pub guards: Vec<Guard>,
+    /// At most one for each key.
+    pub mutations: Vec<Mutation>,
+    pub receipt: Option<Receipt>,
+    /// The writer's trace, handed to the store's listener with the changes. It is not stored.
+    pub trace: Option<Arc<str>>,
+}
+
+/// Something that was read, and must still hold when the transaction commits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Guard {
+    /// The object is at this revision, or absent.
+    At(ObjectKey, Option<Revision>),
+    /// No object of the resource has changed after this revision.
+    Quiet(Arc<str>, Revision),
+    /// The object owns nothing.
+    Childless(ObjectKey),
+}
+
+#[derive(Clone, Debug)]
+pub struct Mutation {
+    pub key: ObjectKey,
+    /// The revision that this replaces, or none for a create.
+    pub replaces: Option<Revision>,
+    pub draft: Draft,
+    pub flags: Flags,
+    pub owner: Option<ObjectKey>,
+    pub sealed: Option<Box<[u8]>>,
+    /// Who did this and what passed it, as JSON. It outlives the object's content.
+    pub audit: String,
+}
+
+impl Mutation {
+    /// The entry that this makes if it is given `revision`.
+    pub fn entry(&self, revision: Revision, at: Timestamp) -> Entry {
+        Entry {
+            key: self.key.clone(),
+            revision,
+            flags: self.flags,
+            owner: self.owner.clone(),
+            at,
+            sealed: self.sealed.clone(),
+            body: self.draft.finish(revision).into(),
+            history: Box::default(),
+            metadata: OnceLock::new(),
+        }
+    }
+}
+
+/// The answer to a write with an idempotency key, stored with the write.
+#[derive(Clone, Debug)]
+pub struct Receipt {
+    pub key: String,
+    pub note: String,
+    /// When it is being written, none stands for the first mutation's object.
+    pub body: Option<Bytes>,
+}
