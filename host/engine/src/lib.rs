@@ -1,1 +1,24 @@
-//! Access, admission and the reconcile loop.
+//! The one in-process API that every door calls, and the loop that makes objects real.
+
+mod access;
+mod admission;
+mod bootstrap;
+mod catalog;
+mod engine;
+mod error;
+mod master_key;
+mod plugins;
+mod reconcile;
+mod requests;
+
+pub use {
+    access::{Caller, RateLimit},
+    bootstrap::BuiltinComponent,
+    catalog::{Catalog, Kind},
+    engine::{Engine, Parts},
+    error::Error,
+    master_key::MasterKey,
+    reconcile::{Failure, Heartbeat, Scope},
+    requests::*,
+    setpoint_schema::UnknownFields,
+};

@@ -58,8 +58,29 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// An object that was kept outside the log, such as in a receipt.
+    pub fn detached(key: ObjectKey, body: Bytes) -> Self {
+        let mut entry = Self {
+            key,
+            revision: Revision::default(),
+            flags: Flags::default(),
+            owner: None,
+            at: Timestamp::default(),
+            sealed: None,
+            body,
+            history: Box::default(),
+            metadata: OnceLock::new(),
+        };
+        entry.revision = entry.metadata().resource_version.unwrap_or_default();
+        entry
+    }
+
     pub fn object(&self) -> Object {
         serde_json::from_slice(&self.body).expect("the store holds what it serialized")
+    }
+
+    pub fn json(&self) -> &str {
+        std::str::from_utf8(&self.body).expect("the store holds what it serialized")
     }
 
     pub fn metadata(&self) -> &Metadata {

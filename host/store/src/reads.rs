@@ -39,8 +39,6 @@ pub struct Batch {
     pub upto: Revision,
     /// Whether there was nothing later to read.
     pub caught_up: bool,
-    /// Whether memory no longer had these changes.
-    pub from_disk: bool,
 }
 
 /// Who did what to an object. The content of the change is not part of it.
@@ -129,6 +127,11 @@ impl Store {
         cache.check(since, cache.compacted)
     }
 
+    /// Whether memory still has every change after a revision.
+    pub fn is_recent(&self, range: Range<'_>, since: Revision) -> bool {
+        since >= self.shared.cache.read().floor(range.resource)
+    }
+
     /// The next changes after a revision, in order and with no gap.
     pub async fn changes(&self, range: Range<'_>, since: Revision) -> Result<Batch, Error> {
         let floor = {
@@ -207,7 +210,6 @@ fn batch(changes: Vec<Change>, end: Revision, from_disk: bool) -> Batch {
     Batch {
         upto: cut.map_or(end, |last| last.entry.revision),
         caught_up: cut.is_none() && !from_disk,
-        from_disk,
         changes,
     }
 }

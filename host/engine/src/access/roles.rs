@@ -1,0 +1,60 @@
+//! What each role permits, wherever it is held.
+
+use setpoint_model::kinds::{GLOBAL_ROLE_BINDINGS, GLOBAL_TOKENS, ROLE_BINDINGS, ROLES, RoleSpec, TOKENS, Verb};
+
+use crate::Kind;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Role<'a> {
+    Viewer,
+    Developer,
+    Admin,
+    Custom(&'a RoleSpec),
+}
+
+/// What roles need to know of a kind.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub resource: &'a str,
+    pub namespaced: bool,
+    pub internal: bool,
+}
+
+impl<'a> From<&'a Kind> for Target<'a> {
+    fn from(kind: &'a Kind) -> Self {
+        Self {
+            resource: &kind.resource,
+            namespaced: kind.is_namespaced(),
+            internal: kind.definition.internal,
+        }
+    }
+}
+
+impl Role<'_> {
+    pub fn built_in(name: &str) -> Option<Self> {
+        match name {
+            "viewer" => Some(Self::Viewer),
+            "developer" => Some(Self::Developer),
+            "admin" => Some(Self::Admin),
+            _ => None,
+        }
+    }
+
+    /// Writing a global or an internal kind takes an administrator of the whole installation,
+    /// which no role by itself makes anyone.
+    pub fn permits(self, verb: Verb, target: Target<'_>) -> bool {
+        if !verb.reads() && (target.internal || !target.namespaced) {
+            return false;
+        }
+        let is_about_access = matches!(target.resource, ROLES | ROLE_BINDINGS | GLOBAL_ROLE_BINDINGS | TOKENS | GLOBAL_TOKENS);
+        match self {
+            Self::Viewer => verb.reads() && !is_about_access,
+            Self::Developer => !is_about_access,
+            Self::Admin => true,
+            Self::Custom(role) => role.rules.iter().any(|rule| {
+                rule.verbs.iter().any(|listed| *listed == verb || *listed == Verb::Any)
+                    && rule.resources.iter().any(|listed| listed == target.resource || listed == "*")
+            }),
+        }
+    }
+}

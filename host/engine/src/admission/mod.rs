@@ -1,0 +1,165 @@
+//! The one way into the store: default, validate, judge by policy, and stage for a commit.
+
+mod access;
+mod definitions;
+mod envelope;
+mod extensions;
+mod owner;
+mod policies;
+mod removal;
+mod secrets;
+mod stage;
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use setpoint_documents::MAX_BYTES;
+use setpoint_model::kinds::{self, Operation};
+use setpoint_model::{Generation, Object, ObjectKey, Report, generate_uid, is_dns_label, whole_seconds};
+use setpoint_store::{Entry, Guard};
+
+pub(crate) use removal::Removal;
+pub(crate) use stage::{Action, Author, Stage};
+
+use crate::requests::Outcome;
+use crate::{Error, Kind};
+
+impl Stage<'_> {
+    /// Stages the document as the object at `key`, in place of `old`, unless that changes nothing.
+    pub async fn admit(&mut self, kind: &Kind, key: &ObjectKey, document: Value, old: Option<&Entry>) -> Result<Outcome, Error> {
+        self.admit_with(kind, key, document, old, None).await
+    }
+
+    /// As [`Self::admit`], with the first status of a new record.
+    pub async fn admit_with(&mut self, kind: &Kind, key: &ObjectKey, document: Value, old: Option<&Entry>, report: Option<Report>) -> Result<Outcome, Error> {
+        let admitted = self.run(kind, key, document, old, report).await;
+        admitted.map_err(|error| error.about(|| kind.describe(key)))
+    }
+
+    async fn run(&mut self, kind: &Kind, key: &ObjectKey, document: Value, old: Option<&Entry>, report: Option<Report>) -> Result<Outcome, Error> {
+        let before = old.map(Entry::object);
+        let mut object = envelope::read(kind, key, document, before.as_ref(), self.unknown_fields)?;
+        match &before {
+            Some(before) => inherit(&mut object, before)?,
+            None => self.begin(kind, key, &mut object)?,
+        }
+        let owner = self.settle_owner(kind, key, &mut object, old)?;
+        let sealed = match key.resource() {
+            kinds::SECRETS => Some(self.engine.seal_secret(key, &mut object, old)?),
+            kinds::TOKENS | kinds::GLOBAL_TOKENS => {
+                self.complete_token(key, &mut object, before.as_ref())?;
+                None
+            }
+            _ => None,
+        };
+        let same_content = before.as_ref().is_some_and(|before| before.content == object.content)
+            && old.is_some_and(|old| old.sealed == sealed);
+        if same_content && before.as_ref() == Some(&object) {
+            return Ok(Outcome::Unchanged);
+        }
+        if !same_content {
+            if before.is_some() && kind.is_record() {
+                return Err(Error::invalid("spec", "a record cannot be changed: create another"));
+            }
+            object.metadata.generation = object.metadata.generation.next();
+            self.check_content(kind, key, &object).await?;
+        }
+        if let Some(report) = report {
+            object.status = Some(report.into_status(&object, Timestamp::now()));
+        }
+        let lets_go = before.as_ref().is_some_and(|before| same_content && only_drops_finalizers(before, &object));
+        let removable = old.is_some_and(|old| old.flags.deleting) && self.is_removable(kind, key, &object);
+        let action = match old {
+            _ if removable => Action::Deleted,
+            Some(_) => Action::Updated,
+            None => Action::Created,
+        };
+        let mut change = self.change(key, old, &mut object, action);
+        if change.draft.as_str().len() > MAX_BYTES {
+            return Err(Error::TooLarge(format!("{} would be over the limit of {MAX_BYTES} bytes", kind.describe(key))));
+        }
+        change.flags.new_generation = !same_content;
+        change.owner = owner;
+        change.sealed = sealed;
+        let operation = if old.is_some() { Operation::Update } else { Operation::Create };
+        let verdicts = if lets_go { Vec::new() } else { self.judge(operation, kind, key, change.draft.as_str(), old).await? };
+        if let Some((definition, revision)) = &kind.source {
+            self.guard(Guard::At(definition.clone(), Some(*revision)));
+        }
+        self.push(change, &object, action, &verdicts);
+        Ok(action.into())
+    }
+
+    /// Gives a new object its identity, in a namespace that takes it.
+    fn begin(&mut self, kind: &Kind, key: &ObjectKey, object: &mut Object) -> Result<(), Error> {
+        if kind.is(kinds::NAMESPACES) && !is_dns_label(key.name()) {
+            return Err(Error::invalid("metadata.name", "a namespace's name has at most 63 characters, and no '.'"));
+        }
+        if kind.is_namespaced() {
+            let name = key.namespace();
+            match self.read(&ObjectKey::global(kinds::NAMESPACES, name)) {
+                None => return Err(Error::NotFound(format!("Namespace {name:?} does not exist: create it first"))),
+                Some(namespace) if namespace.flags.deleting => {
+                    return Err(Error::Conflict(format!("Namespace {name:?} is being deleted, and takes nothing new")));
+                }
+                Some(_) => {}
+            }
+        }
+        object.metadata.uid = generate_uid();
+        object.metadata.generation = Generation(0);
+        object.metadata.creation_timestamp = Some(whole_seconds(Timestamp::now()));
+        Ok(())
+    }
+
+    /// What a schema cannot say about the core's kinds.
+    async fn check_content(&mut self, kind: &Kind, key: &ObjectKey, object: &Object) -> Result<(), Error> {
+        if kind.source.is_some() {
+            return Ok(());
+        }
+        match key.resource() {
+            kinds::DEFINITIONS => Box::pin(self.check_definition(key, typed(object)?)).await,
+            kinds::PLUGINS => Box::pin(self.check_plugin(key, typed(object)?)).await,
+            kinds::POLICIES => Box::pin(self.check_policy(typed(object)?)).await,
+            kinds::COMPOSITIONS => Box::pin(self.check_composition(typed(object)?)).await,
+            kinds::ROLES => self.check_role(key, &typed(object)?),
+            kinds::ROLE_BINDINGS | kinds::GLOBAL_ROLE_BINDINGS => self.check_binding(key, typed(object)?),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Carries over what only the server sets, once the write is known to be based on this version.
+fn inherit(object: &mut Object, before: &Object) -> Result<(), Error> {
+    let (new, old) = (&mut object.metadata, &before.metadata);
+    if !new.uid.is_empty() && new.uid != old.uid {
+        return Err(Error::Conflict(format!("metadata.uid is of an earlier {} named {:?}: read it again", before.kind, old.name)));
+    }
+    if let Some((given, stored)) = new.resource_version.zip(old.resource_version).filter(|(given, stored)| given != stored) {
+        return Err(Error::Conflict(format!(
+            "{} {:?} is at resourceVersion {stored}, not {given}: read it again, and make the change on that",
+            before.kind, old.name
+        )));
+    }
+    if old.deletion_timestamp.is_some() && new.finalizers.iter().any(|name| !old.finalizers.contains(name)) {
+        return Err(Error::invalid("metadata.finalizers", "none can be added while the object is being deleted"));
+    }
+    new.uid.clone_from(&old.uid);
+    new.generate_name.clone_from(&old.generate_name);
+    new.resource_version = old.resource_version;
+    new.generation = old.generation;
+    new.creation_timestamp = old.creation_timestamp;
+    new.deletion_timestamp = old.deletion_timestamp;
+    object.status.clone_from(&before.status);
+    Ok(())
+}
+
+/// Such a write is not judged, or a Policy that came later could keep a deleted object for ever.
+fn only_drops_finalizers(before: &Object, after: &Object) -> bool {
+    let mut expected = before.metadata.clone();
+    expected.finalizers.clone_from(&after.metadata.finalizers);
+    expected.deletion_timestamp.is_some() && expected == after.metadata
+}
+
+fn typed<T: DeserializeOwned>(object: &Object) -> Result<T, Error> {
+    serde_path_to_error::deserialize(object.spec()).map_err(|error| Error::invalid(format!("spec.{}", error.path()), error.inner().to_string()))
+}

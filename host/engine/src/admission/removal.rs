@@ -1,0 +1,56 @@
+//! Deleting an object: at once if nothing depends on that, or else by marking it for the loop.
+
+use jiff::Timestamp;
+use setpoint_model::kinds::{self, DEFAULT_NAMESPACE, Operation};
+use setpoint_model::{Object, ObjectKey, whole_seconds};
+use setpoint_store::Entry;
+
+use super::{Action, Stage};
+use crate::requests::Outcome;
+use crate::{Error, Kind};
+
+/// How far the deletion of an object has come.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Removal {
+    Asked,
+    /// The loop has cleaned up after it.
+    Finished,
+}
+
+impl Stage<'_> {
+    pub async fn remove(&mut self, kind: &Kind, entry: &Entry, removal: Removal) -> Result<Outcome, Error> {
+        if removal == Removal::Asked && entry.flags.deleting {
+            return Ok(Outcome::Unchanged);
+        }
+        let key = &entry.key;
+        match key.resource() {
+            kinds::NAMESPACES if key.name() == DEFAULT_NAMESPACE => {
+                return Err(Error::Forbidden("the default namespace cannot be deleted".into()));
+            }
+            kinds::DEFINITIONS => self.check_definition_unused(key)?,
+            kinds::PLUGINS => self.check_plugin_unused(key)?,
+            _ => {}
+        }
+        let verdicts = self.judge(Operation::Delete, kind, key, entry.json(), Some(entry)).await?;
+        let mut object = entry.object();
+        let action = if removal == Removal::Finished || self.is_removable(kind, key, &object) {
+            Action::Deleted
+        } else {
+            object.metadata.deletion_timestamp = Some(whole_seconds(Timestamp::now()));
+            Action::Deleting
+        };
+        let change = self.change(key, Some(entry), &mut object, action);
+        self.push(change, &object, action, &verdicts);
+        Ok(action.into())
+    }
+
+    /// Whether there is nothing to wait for or clean up.
+    pub(super) fn is_removable(&self, kind: &Kind, key: &ObjectKey, object: &Object) -> bool {
+        let checked_by_loop = object.metadata.deletion_timestamp.is_some() && (kind.is(kinds::DEFINITIONS) || kind.is(kinds::PLUGINS));
+        object.metadata.finalizers.is_empty()
+            && kind.definition.driver_ref.is_none()
+            && !kind.is(kinds::NAMESPACES)
+            && !checked_by_loop
+            && self.engine.store.children(key).is_empty()
+    }
+}

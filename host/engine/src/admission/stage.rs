@@ -1,0 +1,192 @@
+//! Changes that are ready to commit together, with everything that they were based on.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use setpoint_documents::MAX_BYTES;
+use setpoint_model::{Generation, Object, ObjectKey, OwnerReference, READY, Report, Truth};
+use setpoint_schema::UnknownFields;
+use setpoint_store::{Entry, Flags, Guard, Mutation, Transaction};
+
+use super::policies::Verdict;
+use crate::requests::Outcome;
+use crate::{Caller, Catalog, Engine, Error};
+
+#[derive(Clone)]
+pub(crate) enum Author {
+    User(Caller),
+    /// A Composition, writing the children of one composite.
+    Composition { user: String, owner: ObjectKey, reference: OwnerReference },
+    /// The loop, writing status or carrying out a deletion that was already admitted.
+    Loop,
+    /// The program, installing its own packages.
+    Builtin,
+}
+
+impl Author {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::User(caller) => caller.name(),
+            Self::Composition { user, .. } => user,
+            Self::Loop => "system:loop",
+            Self::Builtin => "system:setpoint",
+        }
+    }
+
+    pub fn caller(&self) -> Option<&Caller> {
+        match self {
+            Self::User(caller) => Some(caller),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Action {
+    Created,
+    Updated,
+    /// Only the status changed.
+    Observed,
+    Deleting,
+    Deleted,
+}
+
+impl From<Action> for Outcome {
+    fn from(action: Action) -> Self {
+        match action {
+            Action::Created => Self::Created,
+            Action::Updated | Action::Observed => Self::Updated,
+            Action::Deleting => Self::Deleting,
+            Action::Deleted => Self::Deleted,
+        }
+    }
+}
+
+/// An event's own fields. They hold names and verdicts, and nothing of an object's content.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Audit<'a> {
+    user: &'a str,
+    action: Action,
+    api_version: &'a str,
+    kind: &'a str,
+    generation: Generation,
+    policies: &'a [Verdict],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ready: Option<Truth>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+}
+
+/// Staging changes nothing, so a stage that is never committed is a plan.
+pub(crate) struct Stage<'e> {
+    pub engine: &'e Engine,
+    pub catalog: Arc<Catalog>,
+    pub author: Author,
+    pub unknown_fields: UnknownFields,
+    pub transaction: Transaction,
+    /// A token that was made for the answer. Only its hash is staged.
+    pub minted: Option<String>,
+}
+
+impl<'e> Stage<'e> {
+    pub fn new(engine: &'e Engine, author: Author) -> Self {
+        Self {
+            engine,
+            catalog: engine.catalog(),
+            author,
+            unknown_fields: UnknownFields::Refuse,
+            transaction: Transaction::default(),
+            minted: None,
+        }
+    }
+
+    /// Reads an object, and commits only if it is still so.
+    pub fn read(&mut self, key: &ObjectKey) -> Option<Arc<Entry>> {
+        let entry = self.engine.store.get(key);
+        self.guard(Guard::At(key.clone(), entry.as_ref().map(|entry| entry.revision)));
+        entry
+    }
+
+    pub fn rely_on(&mut self, entries: &[Arc<Entry>]) {
+        let guards = entries.iter().map(|entry| Guard::At(entry.key.clone(), Some(entry.revision)));
+        self.transaction.guards.extend(guards);
+    }
+
+    pub fn guard(&mut self, guard: Guard) {
+        if !self.transaction.guards.iter().rev().take(8).any(|known| *known == guard) {
+            self.transaction.guards.push(guard);
+        }
+    }
+
+    /// Commits only if no object of the resource has changed since the catalog was built.
+    pub fn rely_on_catalog(&mut self, resource: &str) {
+        if let Some(kind) = self.catalog.get(resource) {
+            self.guard(Guard::Quiet(kind.resource.clone(), self.catalog.revision));
+        }
+    }
+
+    /// Stages a new status, unless it is the one that the object has.
+    pub fn report(&mut self, entry: &Entry, mut object: Object, report: Report) -> Result<(), Error> {
+        let status = Some(report.into_status(&object, Timestamp::now()));
+        if status != object.status {
+            object.status = status;
+            let change = self.change(&entry.key, Some(entry), &mut object, Action::Observed);
+            if change.draft.as_str().len() > 2 * MAX_BYTES {
+                return Err(Error::TooLarge(format!("the status of {} would be over the limit of {MAX_BYTES} bytes", entry.key)));
+            }
+            self.push(change, &object, Action::Observed, &[]);
+        }
+        Ok(())
+    }
+
+    /// The mutation that stores `object` in place of `old`, with the same owner and secrets.
+    pub(super) fn change(&self, key: &ObjectKey, old: Option<&Entry>, object: &mut Object, action: Action) -> Mutation {
+        Mutation {
+            key: key.clone(),
+            replaces: old.map(|old| old.revision),
+            flags: Flags {
+                new_generation: false,
+                has_status: object.status.is_some(),
+                deleting: object.metadata.deletion_timestamp.is_some(),
+                gone: action == Action::Deleted,
+            },
+            draft: object.draft(),
+            owner: old.and_then(|old| old.owner.clone()),
+            sealed: old.and_then(|old| old.sealed.clone()),
+            audit: String::new(),
+        }
+    }
+
+    pub(super) fn push(&mut self, mut change: Mutation, object: &Object, action: Action, policies: &[Verdict]) {
+        let ready = (action == Action::Observed).then(|| object.condition(READY)).flatten();
+        let audit = Audit {
+            user: if action == Action::Observed { "system:loop" } else { self.author.name() },
+            action,
+            api_version: &object.api_version,
+            kind: &object.kind,
+            generation: object.metadata.generation,
+            policies,
+            ready: ready.as_ref().map(|ready| ready.status),
+            // A plugin chose this text, so only what is plainly one word gets into an event.
+            reason: ready.map(|ready| ready.reason).filter(|reason| reason.len() < 64 && reason.bytes().all(|byte| byte.is_ascii_alphabetic())),
+        };
+        change.audit = serde_json::to_string(&audit).expect("an audit record has only string keys");
+        if change.flags.gone {
+            change.sealed = None;
+            self.guard(Guard::Childless(change.key.clone()));
+        }
+        self.transaction.mutations.push(change);
+    }
+
+    /// A stage with nothing to write does not reach the store.
+    pub async fn commit(&mut self) -> Result<Vec<Arc<Entry>>, Error> {
+        let transaction = std::mem::take(&mut self.transaction);
+        if transaction.mutations.is_empty() && transaction.receipt.is_none() {
+            return Ok(Vec::new());
+        }
+        Ok(self.engine.store.commit(transaction).await?)
+    }
+}

@@ -1,0 +1,74 @@
+//! What every installation has: the default namespace, the built-in packages and an administrator.
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+use setpoint_model::kinds::{API_VERSION, DEFAULT_NAMESPACE, GLOBAL_TOKENS};
+use setpoint_model::{Digest, ObjectKey};
+
+use crate::admission::{Author, Stage};
+use crate::{Caller, Delete, Document, Edit, Engine, Error, Write};
+
+/// On a built-in object: the digest of the manifest that it was last written from.
+const BUILT_FROM: &str = "setpoint/built-from";
+const ADMIN_TOKEN: &str = "admin";
+
+/// A component embedded in the program.
+pub struct BuiltinComponent {
+    pub name: &'static str,
+    pub bytes: &'static [u8],
+    pub digest: Digest,
+    pub grants: &'static [&'static str],
+}
+
+impl Engine {
+    /// Installs or upgrades the built-in packages. Their components are compiled at first use.
+    ///
+    /// An administrator's edit of a built-in object stands until a release changes that object.
+    pub async fn install_builtins(&self, components: &[BuiltinComponent], manifests: &[&str]) -> Result<(), Error> {
+        let object = |kind, name| json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}});
+        let mut documents = vec![object("Namespace", DEFAULT_NAMESPACE)];
+        for component in components {
+            if !self.blobs.contains(component.digest) {
+                self.store_blob(Bytes::from_static(component.bytes)).await?;
+            }
+            let mut plugin = object("Plugin", component.name);
+            plugin["spec"] = json!({"digest": component.digest, "grants": component.grants});
+            documents.push(plugin);
+        }
+        for manifest in manifests {
+            documents.push(setpoint_documents::from_json(manifest.as_bytes())?);
+        }
+        for document in documents {
+            self.install_builtin(document).await?;
+        }
+        Ok(())
+    }
+
+    async fn install_builtin(&self, mut document: Value) -> Result<(), Error> {
+        let mut stage = Stage::new(self, Author::Builtin);
+        let kind = stage.catalog.kind_of(&document)?.clone();
+        let key = ObjectKey::global(&kind.resource, document["metadata"]["name"].as_str().unwrap_or_default());
+        let source = Digest::of(document.to_string().as_bytes()).to_string();
+        let old = self.store.get(&key);
+        if old.as_ref().is_some_and(|old| old.metadata().annotations.get(BUILT_FROM) == Some(&source)) {
+            return Ok(());
+        }
+        document["metadata"]["annotations"][BUILT_FROM] = source.into();
+        stage.admit(&kind, &key, document, old.as_deref()).await?;
+        stage.commit().await?;
+        Ok(())
+    }
+
+    /// Makes the first administrator's token anew, which revokes the one before.
+    pub async fn reset_admin_token(&self) -> Result<String, Error> {
+        let system = Caller::system();
+        let kind = self.catalog().kind(GLOBAL_TOKENS)?.clone();
+        let key = ObjectKey::global(GLOBAL_TOKENS, ADMIN_TOKEN);
+        if self.store.get(&key).is_some() {
+            self.delete(&system, &key, &Delete::default()).await?;
+        }
+        let edit = Edit::PutSpec(Document::Value(json!({"role": "admin"})));
+        let written = self.write(&system, Write::new(&kind, "", ADMIN_TOKEN, edit)).await?;
+        written.token.ok_or_else(|| Error::Internal(format!("{key} is kept by a finalizer: remove that")))
+    }
+}

@@ -1,0 +1,174 @@
+//! The loop. A pass reads what is and moves it toward what should be; a change only makes one sooner.
+
+mod compose;
+mod dependents;
+mod drive;
+mod failure;
+mod finalize;
+mod observations;
+mod pass;
+mod queue;
+mod scope;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use setpoint_model::{Digest, ObjectKey, Report, Revision};
+use setpoint_store::{Change, Entry, Range, Store};
+use tokio::sync::watch;
+
+pub use {failure::Failure, observations::Heartbeat, scope::Scope};
+
+use self::dependents::{Dependents, Topic};
+use self::observations::{Observation, Observations};
+use self::queue::{Queue, Urgency};
+use crate::admission::{Author, Stage};
+use crate::catalog::Realizer;
+use crate::{Catalog, Engine, Error, Kind};
+
+#[derive(Default)]
+pub(crate) struct Loop {
+    queue: Queue,
+    dependents: Dependents,
+    observations: Observations,
+    passes: watch::Sender<()>,
+}
+
+impl Loop {
+    /// Wakes each changed object, its owner, and whatever read it.
+    pub fn follow(&self, catalog: &Catalog, changes: &[Change]) {
+        for Change { entry, previous } in changes {
+            let realizer = catalog.get(entry.key.resource()).map(|kind| catalog.realizer(kind));
+            let is_due = match realizer {
+                _ if entry.flags.deleting || (entry.flags.gone && entry.flags.has_status) => true,
+                // A function may read its own last status. A driver has just seen what it wrote.
+                Some(Realizer::Driver(_)) => previous.as_ref().is_none_or(|old| !is_status_only(old, entry)),
+                Some(Realizer::Compositions(_)) => true,
+                _ => entry.flags.has_status && entry.flags.new_generation,
+            };
+            if is_due {
+                self.queue.wake(&entry.key, Urgency::Changed);
+            }
+            let former = previous.as_ref().and_then(|old| old.owner.as_ref());
+            for owner in entry.owner.iter().chain(former) {
+                self.queue.wake(owner, Urgency::Changed);
+            }
+            for reader in self.dependents.of_object(&entry.key) {
+                self.queue.wake(&reader, Urgency::Changed);
+            }
+        }
+    }
+
+    /// Wakes the objects whose Compositions or plugins are new, and those that were failing.
+    pub fn catalog_changed(&self, store: &Store, before: &Catalog, after: &Catalog) {
+        for kind in after.kinds() {
+            let earlier = before.get(&kind.resource).and_then(|kind| recipe(before, kind));
+            if earlier != recipe(after, kind) {
+                for entry in store.list(Range { resource: &kind.resource, namespace: None }).1 {
+                    self.queue.wake(&entry.key, Urgency::Routine);
+                }
+            }
+        }
+        for reader in self.dependents.of(&Topic::Catalog) {
+            self.queue.wake(&reader, Urgency::Routine);
+        }
+    }
+
+    pub fn subscribe_to_passes(&self) -> watch::Receiver<()> {
+        self.passes.subscribe()
+    }
+}
+
+/// All of the catalog that decides how a kind's objects are made real.
+fn recipe(catalog: &Catalog, kind: &Kind) -> Option<(Vec<Revision>, Vec<Option<Digest>>)> {
+    let digest = |name: &str| catalog.plugins.get(name).map(|plugin| plugin.digest);
+    match catalog.realizer(kind) {
+        Realizer::None => None,
+        Realizer::Driver(name) => Some((Vec::from_iter(kind.revision()), vec![digest(name)])),
+        Realizer::Compositions(all) => {
+            let revisions = all.iter().map(|known| known.entry.revision).chain(kind.revision());
+            let steps = all.iter().flat_map(|known| &known.spec.pipeline);
+            Some((revisions.collect(), steps.map(|step| digest(&step.function_ref.name)).collect()))
+        }
+    }
+}
+
+fn is_status_only(old: &Entry, new: &Entry) -> bool {
+    let (old, new) = (old.metadata(), new.metadata());
+    (old.generation, &old.labels, &old.annotations) == (new.generation, &new.labels, &new.annotations)
+}
+
+pub(crate) fn until(time: Timestamp) -> Duration {
+    Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default()
+}
+
+impl Engine {
+    /// Looks at everything once, and then at whatever is due, until the engine stops.
+    pub fn start_loop(self: &Arc<Self>) {
+        let catalog = self.catalog();
+        for kind in catalog.kinds() {
+            let is_realized = !matches!(catalog.realizer(kind), Realizer::None);
+            for entry in self.store.list(Range { resource: &kind.resource, namespace: None }).1 {
+                if is_realized || entry.flags.deleting || entry.flags.has_status {
+                    self.reconciler.queue.wake(&entry.key, Urgency::Routine);
+                }
+            }
+        }
+        let engine = self.clone();
+        tokio::spawn(async move {
+            while let Some(key) = engine.stopping.run_until_cancelled(engine.reconciler.queue.next()).await {
+                tokio::spawn(pass::run(engine.clone(), key));
+            }
+        });
+    }
+
+    /// Wakes the objects whose drivers asked for this signal. What they last saw is in doubt until they have looked.
+    pub fn signal(&self, signal: &str) {
+        for key in self.reconciler.dependents.of(&Topic::Signal(signal.into())) {
+            self.reconciler.observations.doubt(&key);
+            self.reconciler.queue.wake(&key, Urgency::Changed);
+        }
+    }
+
+    /// Writes what one of the host's own observers saw, unless the object's content has changed since.
+    pub async fn report(&self, observed: &Entry, report: Report) -> Result<(), Error> {
+        let attempt = || async {
+            let (then, key) = (observed.metadata(), &observed.key);
+            let is_same = |now: &Arc<Entry>| (&now.metadata().uid, now.metadata().generation) == (&then.uid, then.generation);
+            if let Some(entry) = self.store.get(key).filter(is_same) {
+                let mut stage = Stage::new(self, Author::Loop);
+                stage.report(&entry, entry.object(), report.clone())?;
+                stage.commit().await?;
+                self.reconciler.observations.record(key, Observation::once(Duration::MAX));
+            }
+            Ok(())
+        };
+        self.locks.objects.retry(&observed.key, attempt).await
+    }
+
+    /// How many objects wait for a pass.
+    pub fn backlog(&self) -> usize {
+        self.reconciler.queue.backlog()
+    }
+
+    /// Whether the loop has looked at the object and all below it, and knows of nothing new.
+    pub(crate) fn is_settled(&self, entry: &Entry) -> bool {
+        let catalog = self.catalog();
+        match &entry.owner {
+            Some(owner) if catalog.get(entry.key.resource()).is_some_and(|kind| kind.is_record()) => self.is_quiet(&catalog, owner),
+            _ => self.is_quiet(&catalog, &entry.key),
+        }
+    }
+
+    /// Children first: a child's pass wakes its owner before it ends.
+    fn is_quiet(&self, catalog: &Catalog, key: &ObjectKey) -> bool {
+        match catalog.get(key.resource()).map(|kind| catalog.realizer(kind)) {
+            None | Some(Realizer::None) => true,
+            Some(_) => {
+                self.store.children(key).iter().all(|child| child.flags.deleting || self.is_quiet(catalog, &child.key))
+                    && self.reconciler.queue.is_idle(key)
+            }
+        }
+    }
+}

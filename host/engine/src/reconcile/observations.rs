@@ -1,0 +1,130 @@
+//! When each status was last seen to be true. This is kept out of the log, so that looking writes nothing.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use parking_lot::RwLock;
+use setpoint_model::ObjectKey;
+use setpoint_store::Entry;
+
+use crate::Engine;
+
+/// How long a stored status stands after a restart, while its observer cannot be reached.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// An observer's word that it is alive, and has reported every change so far.
+#[derive(Debug, Default)]
+pub struct Heartbeat(AtomicI64);
+
+impl Heartbeat {
+    /// After this much silence, what the observer watched is unknown.
+    pub const LIFETIME: Duration = Duration::from_secs(4);
+
+    pub fn beat(&self) {
+        self.0.store(Timestamp::now().as_millisecond(), Ordering::Relaxed);
+    }
+
+    pub fn last(&self) -> Timestamp {
+        Timestamp::from_millisecond(self.0.load(Ordering::Relaxed)).unwrap_or_default()
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Observation {
+    at: Timestamp,
+    /// How long it stands when later looks fail.
+    lifetime: Duration,
+    basis: Basis,
+}
+
+/// What keeps an observation current without another look.
+#[derive(Clone)]
+enum Basis {
+    Nothing,
+    Heartbeat(Arc<Heartbeat>),
+    /// It follows from the store, and so is as fresh as the object's children.
+    Children,
+}
+
+impl Observation {
+    pub fn once(lifetime: Duration) -> Self {
+        Self { at: Timestamp::now(), lifetime, basis: Basis::Nothing }
+    }
+
+    pub fn watched(heartbeat: Arc<Heartbeat>) -> Self {
+        Self { basis: Basis::Heartbeat(heartbeat), ..Self::once(Heartbeat::LIFETIME) }
+    }
+
+    pub fn derived() -> Self {
+        Self { basis: Basis::Children, ..Self::once(Heartbeat::LIFETIME) }
+    }
+
+    fn latest(&self) -> Timestamp {
+        match &self.basis {
+            Basis::Nothing => self.at,
+            Basis::Heartbeat(heartbeat) => self.at.max(heartbeat.last()),
+            Basis::Children => Timestamp::now(),
+        }
+    }
+}
+
+pub(super) struct Observations {
+    seen: RwLock<HashMap<ObjectKey, Observation>>,
+    started: Timestamp,
+}
+
+impl Default for Observations {
+    fn default() -> Self {
+        Self { seen: RwLock::default(), started: Timestamp::now() }
+    }
+}
+
+impl Observations {
+    pub fn record(&self, key: &ObjectKey, observation: Observation) {
+        self.seen.write().insert(key.clone(), observation);
+    }
+
+    pub fn forget(&self, key: &ObjectKey) {
+        self.seen.write().remove(key);
+    }
+
+    /// Stops the observation from staying current, and says when it expires.
+    pub fn doubt(&self, key: &ObjectKey) -> Timestamp {
+        let (at, lifetime) = self.seen.write().get_mut(key).map_or((self.started, GRACE), |observation| {
+            observation.at = observation.latest();
+            observation.basis = Basis::Nothing;
+            (observation.at, observation.lifetime)
+        });
+        at.checked_add(lifetime).unwrap_or(Timestamp::MAX)
+    }
+}
+
+impl Engine {
+    /// For a version that is no longer the present one, or not yet observed, that is when it was written.
+    pub(crate) fn observed_at(&self, entry: &Entry) -> Timestamp {
+        if self.store.get(&entry.key).is_none_or(|present| present.revision != entry.revision) {
+            return entry.at;
+        }
+        let is_record = || self.catalog().get(entry.key.resource()).is_some_and(|kind| kind.is_record());
+        let observed = entry.owner.as_ref().filter(|_| is_record()).unwrap_or(&entry.key);
+        self.last_seen(observed).unwrap_or(entry.at)
+    }
+
+    fn last_seen(&self, key: &ObjectKey) -> Option<Timestamp> {
+        let observation = self.reconciler.observations.seen.read().get(key)?.clone();
+        let mut oldest = observation.latest();
+        if matches!(observation.basis, Basis::Children) {
+            let catalog = self.catalog();
+            for child in self.store.children(key) {
+                let is_record = catalog.get(child.key.resource()).is_some_and(|kind| kind.is_record());
+                if child.flags.has_status && !child.flags.deleting && !is_record {
+                    oldest = oldest.min(self.last_seen(&child.key).unwrap_or(child.at));
+                }
+            }
+        }
+        Some(oldest)
+    }
+}

@@ -1,0 +1,29 @@
+//! The body of a write.
+
+use bytes::Bytes;
+use serde_json::Value;
+
+use crate::Error;
+
+/// Text is parsed for each attempt: nearly every write needs one, and a copy costs as much.
+#[derive(Clone, Debug)]
+pub enum Document {
+    Json(Bytes),
+    Yaml(Bytes),
+    Value(Value),
+}
+
+impl Document {
+    pub fn parse(&self) -> Result<Value, Error> {
+        Ok(match self {
+            Self::Json(text) => setpoint_documents::from_json(text)?,
+            Self::Yaml(text) => setpoint_documents::from_yaml(text)?,
+            Self::Value(value) => value.clone(),
+        })
+    }
+
+    /// A whole object. A CRD, an XRD and the like become ours.
+    pub(crate) fn parse_object(&self) -> Result<Value, Error> {
+        setpoint_documents::adopt(self.parse()?).map_err(|error| Error::invalid("", error.to_string()))
+    }
+}

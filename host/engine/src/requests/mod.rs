@@ -1,0 +1,30 @@
+//! What a door can ask of the engine. Every request names its caller, and is authorized here.
+
+mod delete;
+mod document;
+mod edit;
+mod events;
+mod filter;
+mod history;
+mod list;
+mod locks;
+mod read;
+mod receipt;
+mod wait;
+mod watch;
+mod write;
+
+pub(crate) use locks::Locks;
+pub use {
+    delete::Delete,
+    document::Document,
+    edit::Edit,
+    events::{EventPage, MAX_EVENTS},
+    filter::Filter,
+    history::Version,
+    list::{List, Page},
+    read::Tree,
+    wait::{MAX_WAIT, Until},
+    watch::{Watch, WatchEvent},
+    write::{Outcome, Precondition, Write, Written},
+};

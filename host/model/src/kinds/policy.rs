@@ -1,0 +1,53 @@
+//! Policies: checks that every matching write passes before it is stored.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Reference, any_object};
+
+/// Has a policy plugin judge writes.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicySpec {
+    pub plugin_ref: Reference,
+    /// Which writes are judged. Without it, every create and update is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub r#match: Option<Match>,
+    #[serde(default)]
+    pub mode: Mode,
+    /// Given to the plugin, and checked against its schema.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "any_object")]
+    pub settings: Option<Box<RawValue>>,
+}
+
+/// A list that is empty, or has `*`, narrows nothing.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct Match {
+    /// Each a kind (`Service`), a kind with its group (`Widget.example.com`) or a resource.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kinds: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub namespaces: Vec<String>,
+    /// Creates and updates unless given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub operations: Vec<Operation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+}
+
+/// `enforce` refuses a write that the plugin denies. `audit` stores it, and says so in its event.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Mode {
+    #[default]
+    Enforce,
+    Audit,
+}

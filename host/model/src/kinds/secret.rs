@@ -1,0 +1,23 @@
+//! Secrets: values that can be written and used, but not read back.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Stands for a value in every read. Sent back, it keeps the stored value.
+pub const MASK: &str = "********";
+
+/// Named values, encrypted at rest. Reads show the names, with the values masked.
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct SecretSpec {
+    #[serde(default)]
+    pub data: BTreeMap<String, String>,
+}
+
+/// One value of a Secret in the same namespace.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+pub struct SecretReference {
+    pub name: String,
+    pub key: String,
+}
