@@ -1,0 +1,32 @@
+//! From a bearer token to a caller.
+
+use axum::extract::FromRequestParts;
+use http::header::AUTHORIZATION;
+use http::request::Parts;
+use setpoint_engine::{Caller, Error};
+
+use crate::{Api, Problem};
+
+/// The caller of a request that is within its rate limit.
+pub struct Authenticated(pub Caller);
+
+impl Api {
+    /// For a door whose clients send the token another way.
+    pub async fn admit(&self, token: &str) -> Result<Caller, Error> {
+        let caller = self.engine.authenticate(token)?;
+        self.engine.throttle(&caller)?;
+        Ok(caller)
+    }
+}
+
+impl FromRequestParts<Api> for Authenticated {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        match header.and_then(|header| header.split_once(' ')) {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(Self(api.admit(token.trim()).await?)),
+            _ => Err(Error::Unauthenticated("send a token as `Authorization: Bearer TOKEN`: the first is admin.token in the data folder".into()).into()),
+        }
+    }
+}

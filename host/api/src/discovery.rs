@@ -1,0 +1,78 @@
+//! What is installed, what this caller may do with it, and where the limits are.
+
+use axum::Json;
+use axum::extract::{Path, State};
+use serde_json::{Value, json};
+use setpoint_engine::{Catalog, Engine, Kind, MAX_EVENTS, MAX_WAIT};
+use setpoint_model::kinds::Verb;
+use setpoint_sandbox::LIMITS;
+
+use crate::blobs::MAX_COMPONENT_BYTES;
+use crate::{Api, Authenticated, Problem};
+
+pub(crate) async fn index(State(api): State<Api>, Authenticated(caller): Authenticated) -> Json<Value> {
+    let engine = &api.engine;
+    let (catalog, namespaces) = (engine.catalog(), engine.namespaces_of(&caller));
+    let places: Vec<_> = namespaces.iter().flatten().map(String::as_str).chain([""]).collect();
+    let kinds = catalog.kinds().map(|kind| {
+        let is_allowed = |verb: &Verb| places.iter().any(|place| engine.allows(&caller, *verb, kind, place));
+        describe(&catalog, kind, Verb::ALL.into_iter().filter(is_allowed).collect())
+    });
+    Json(json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "user": {"name": caller.name(), "groups": caller.groups(), "admin": engine.is_admin(&caller), "namespaces": namespaces},
+        "kinds": kinds.collect::<Vec<_>>(),
+        "routes": api.routes,
+        "limits": limits(engine),
+        "unsupported": include_str!("unsupported.json").parse::<Value>().expect("the file is JSON"),
+    }))
+}
+
+pub(crate) async fn schema(State(api): State<Api>, _: Authenticated, Path(resource): Path<String>) -> Result<Json<Value>, Problem> {
+    Ok(Json(api.engine.catalog().kind(&resource)?.definition.schema()))
+}
+
+fn describe(catalog: &Catalog, kind: &Kind, verbs: Vec<Verb>) -> Value {
+    let names = &kind.definition.names;
+    let subresources = ["spec", "status", "history", "rollback", "tree"].into_iter().chain(kind.scale().map(|_| "scale"));
+    json!({
+        "kind": names.kind,
+        "apiVersion": kind.api_version,
+        "apiVersions": kind.api_versions(),
+        "resource": kind.resource,
+        "plural": names.plural,
+        "singular": names.singular.clone().unwrap_or_else(|| names.kind.to_lowercase()),
+        "shortNames": names.short_names,
+        "categories": names.categories,
+        "namespaced": kind.is_namespaced(),
+        "internal": kind.definition.internal,
+        "reconciled": catalog.is_reconciled(kind),
+        "verbs": verbs,
+        "subresources": subresources.collect::<Vec<_>>(),
+        "columns": kind.definition.preferred().additional_printer_columns,
+    })
+}
+
+fn limits(engine: &Engine) -> Value {
+    let (rate, retention) = (engine.rate_limit(), engine.store().retention());
+    json!({
+        "bodyBytes": setpoint_documents::MAX_BYTES,
+        "depth": setpoint_documents::MAX_DEPTH,
+        "yamlAliases": setpoint_documents::MAX_ALIASES,
+        "yamlAliasNodes": setpoint_documents::MAX_ALIAS_NODES,
+        "requestsPerSecond": rate.per_second,
+        "requestBurst": rate.burst,
+        "waitSeconds": MAX_WAIT.as_secs(),
+        "watchRevisions": retention.revisions,
+        "historyGenerations": setpoint_store::HISTORY_LENGTH,
+        "eventSeconds": retention.event_age.as_secs(),
+        "eventsPerPage": MAX_EVENTS,
+        "idempotencyKeySeconds": retention.receipt_age.as_secs(),
+        "componentBytes": MAX_COMPONENT_BYTES,
+        "pluginMemoryBytes": LIMITS.memory_bytes,
+        "pluginOutputBytes": LIMITS.output_bytes,
+        "policyMilliseconds": LIMITS.policy_time.as_millis(),
+        "functionMilliseconds": LIMITS.function_time.as_millis(),
+        "driverMilliseconds": LIMITS.driver_time.as_millis(),
+    })
+}
