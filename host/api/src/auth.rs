@@ -23,7 +23,10 @@ impl FromRequestParts<Api> for Authenticated {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
-        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let header = parts
+            .headers
+            .get(AUTHORIZATION)
+            .and_then(|value| value.to_str().ok());
         match header.and_then(|header| header.split_once(' ')) {
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(Self(api.admit(token.trim()).await?)),
             _ => Err(Error::Unauthenticated("send a token as `Authorization: Bearer TOKEN`: the first is admin.token in the data folder".into()).into()),

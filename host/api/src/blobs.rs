@@ -10,9 +10,18 @@ use crate::{Api, Authenticated, Problem, body};
 
 pub(crate) const MAX_COMPONENT_BYTES: usize = 64 << 20;
 
-pub(crate) async fn upload(State(api): State<Api>, Authenticated(caller): Authenticated, request: Request) -> Result<(StatusCode, Json<Value>), Problem> {
+pub(crate) async fn upload(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    request: Request,
+) -> Result<(StatusCode, Json<Value>), Problem> {
     // Before the body is read, since it may be large.
-    api.engine.authorize(&caller, Verb::Create, api.engine.catalog().kind(PLUGINS)?, "")?;
+    api.engine.authorize(
+        &caller,
+        Verb::Create,
+        api.engine.catalog().kind(PLUGINS)?,
+        "",
+    )?;
     let (parts, content) = request.into_parts();
     let bytes = body::read(&parts.headers, content, MAX_COMPONENT_BYTES).await?;
     let component = api.engine.upload(&caller, bytes).await?;

@@ -17,27 +17,58 @@ const READ_TIME: Duration = Duration::from_secs(60);
 /// connection closes sees a broken pipe instead of the answer.
 const LINGER: Duration = Duration::from_secs(5);
 
-pub(crate) async fn read(headers: &HeaderMap, mut body: Body, limit: usize) -> Result<Bytes, Problem> {
+pub(crate) async fn read(
+    headers: &HeaderMap,
+    mut body: Body,
+    limit: usize,
+) -> Result<Bytes, Problem> {
     if body.size_hint().lower() <= limit as u64 {
         match tokio::time::timeout(READ_TIME, Limited::new(&mut body, limit).collect()).await {
             Ok(Ok(collected)) => return Ok(collected.to_bytes()),
             Ok(Err(error)) if error.is::<LengthLimitError>() => {}
-            Ok(Err(error)) => return Err(Problem::unreadable(format!("cannot read the body: {error}"))),
-            Err(_) => return Err(Problem::new(StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive within {READ_TIME:?}"))),
+            Ok(Err(error)) => {
+                return Err(Problem::unreadable(format!(
+                    "cannot read the body: {error}"
+                )));
+            }
+            Err(_) => {
+                return Err(Problem::new(
+                    StatusCode::REQUEST_TIMEOUT,
+                    format!("the body did not arrive within {READ_TIME:?}"),
+                ));
+            }
         }
     }
     if !headers.contains_key(EXPECT) {
-        tokio::spawn(tokio::time::timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
+        tokio::spawn(tokio::time::timeout(LINGER, async move {
+            while let Some(Ok(_)) = body.frame().await {}
+        }));
     }
-    Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over the limit of {limit} bytes")))
+    Err(Problem::new(
+        StatusCode::PAYLOAD_TOO_LARGE,
+        format!("the body is over the limit of {limit} bytes"),
+    ))
 }
 
 /// A body that is not labelled as JSON is read as YAML, which JSON also is.
 pub(crate) async fn document(headers: &HeaderMap, body: Body) -> Result<Document, Problem> {
-    let label = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    if label.contains("json-patch") || label.contains("strategic-merge") || label.contains("apply-patch") {
-        return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "a patch is a JSON merge patch: send application/merge-patch+json"));
+    let label = headers
+        .get(CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default();
+    if label.contains("json-patch")
+        || label.contains("strategic-merge")
+        || label.contains("apply-patch")
+    {
+        return Err(Problem::new(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "a patch is a JSON merge patch: send application/merge-patch+json",
+        ));
     }
     let bytes = read(headers, body, MAX_BYTES).await?;
-    Ok(if label.contains("json") { Document::Json(bytes) } else { Document::Yaml(bytes) })
+    Ok(if label.contains("json") {
+        Document::Json(bytes)
+    } else {
+        Document::Yaml(bytes)
+    })
 }

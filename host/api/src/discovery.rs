@@ -10,13 +10,29 @@ use setpoint_sandbox::LIMITS;
 use crate::blobs::MAX_COMPONENT_BYTES;
 use crate::{Api, Authenticated, Problem};
 
-pub(crate) async fn index(State(api): State<Api>, Authenticated(caller): Authenticated) -> Json<Value> {
+pub(crate) async fn index(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+) -> Json<Value> {
     let engine = &api.engine;
     let (catalog, namespaces) = (engine.catalog(), engine.namespaces_of(&caller));
-    let places: Vec<_> = namespaces.iter().flatten().map(String::as_str).chain([""]).collect();
+    let places: Vec<_> = namespaces
+        .iter()
+        .flatten()
+        .map(String::as_str)
+        .chain([""])
+        .collect();
     let kinds = catalog.kinds().map(|kind| {
-        let is_allowed = |verb: &Verb| places.iter().any(|place| engine.allows(&caller, *verb, kind, place));
-        describe(&catalog, kind, Verb::ALL.into_iter().filter(is_allowed).collect())
+        let is_allowed = |verb: &Verb| {
+            places
+                .iter()
+                .any(|place| engine.allows(&caller, *verb, kind, place))
+        };
+        describe(
+            &catalog,
+            kind,
+            Verb::ALL.into_iter().filter(is_allowed).collect(),
+        )
     });
     Json(json!({
         "version": env!("CARGO_PKG_VERSION"),
@@ -28,13 +44,21 @@ pub(crate) async fn index(State(api): State<Api>, Authenticated(caller): Authent
     }))
 }
 
-pub(crate) async fn schema(State(api): State<Api>, _: Authenticated, Path(resource): Path<String>) -> Result<Json<Value>, Problem> {
-    Ok(Json(api.engine.catalog().kind(&resource)?.definition.schema()))
+pub(crate) async fn schema(
+    State(api): State<Api>,
+    _: Authenticated,
+    Path(resource): Path<String>,
+) -> Result<Json<Value>, Problem> {
+    Ok(Json(
+        api.engine.catalog().kind(&resource)?.definition.schema(),
+    ))
 }
 
 fn describe(catalog: &Catalog, kind: &Kind, verbs: Vec<Verb>) -> Value {
     let names = &kind.definition.names;
-    let subresources = ["spec", "status", "history", "rollback", "tree"].into_iter().chain(kind.scale().map(|_| "scale"));
+    let subresources = ["spec", "status", "history", "rollback", "tree"]
+        .into_iter()
+        .chain(kind.scale().map(|_| "scale"));
     json!({
         "kind": names.kind,
         "apiVersion": kind.api_version,

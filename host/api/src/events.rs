@@ -20,15 +20,45 @@ pub(crate) struct Query {
     name: Option<String>,
 }
 
-pub(crate) async fn list(State(api): State<Api>, Authenticated(caller): Authenticated, Params(query): Params<Query>) -> Result<Json<Value>, Problem> {
-    let Query { since, limit, namespace, resource, name } = query;
-    let filter = EventFilter { resource, namespace, name };
-    let page = api.engine.events(&caller, filter, since, limit.unwrap_or(MAX_EVENTS)).await?;
+pub(crate) async fn list(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Params(query): Params<Query>,
+) -> Result<Json<Value>, Problem> {
+    let Query {
+        since,
+        limit,
+        namespace,
+        resource,
+        name,
+    } = query;
+    let filter = EventFilter {
+        resource,
+        namespace,
+        name,
+    };
+    let page = api
+        .engine
+        .events(&caller, filter, since, limit.unwrap_or(MAX_EVENTS))
+        .await?;
     let mut answer = json!({"metadata": {"resourceVersion": page.upto, "more": page.more}});
     answer["items"] = page.items.into();
     Ok(Json(answer))
 }
 
-pub(crate) async fn list_in_namespace(api: State<Api>, caller: Authenticated, Path(namespace): Path<String>, Params(query): Params<Query>) -> Result<Json<Value>, Problem> {
-    list(api, caller, Params(Query { namespace: Some(namespace), ..query })).await
+pub(crate) async fn list_in_namespace(
+    api: State<Api>,
+    caller: Authenticated,
+    Path(namespace): Path<String>,
+    Params(query): Params<Query>,
+) -> Result<Json<Value>, Problem> {
+    list(
+        api,
+        caller,
+        Params(Query {
+            namespace: Some(namespace),
+            ..query
+        }),
+    )
+    .await
 }

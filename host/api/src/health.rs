@@ -13,7 +13,10 @@ pub(crate) async fn live() -> &'static str {
 /// Nothing is served before the store is loaded, so only the end of a run is unready.
 pub(crate) async fn ready(State(api): State<Api>) -> Result<&'static str, Problem> {
     match api.engine.stopped().now_or_never() {
-        Some(()) => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping")),
+        Some(()) => Err(Problem::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the server is stopping",
+        )),
         None => Ok("ok\n"),
     }
 }

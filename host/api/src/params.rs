@@ -25,7 +25,8 @@ impl<T: DeserializeOwned + Default, S: Sync> FromRequestParts<S> for Params<T> {
         if parts.uri.query().is_none() {
             return Ok(Self(T::default()));
         }
-        let Query(params) = Query::try_from_uri(&parts.uri).map_err(|error| Problem::unreadable(error.body_text()))?;
+        let Query(params) = Query::try_from_uri(&parts.uri)
+            .map_err(|error| Problem::unreadable(error.body_text()))?;
         Ok(Self(params))
     }
 }
@@ -39,13 +40,24 @@ pub(crate) struct Wait {
 impl Wait {
     pub fn parse(wait: Option<String>, timeout: Option<&str>) -> Result<Option<Self>, Problem> {
         let read = |text: &str| {
-            let duration = text.parse().map(SignedDuration::from_secs).or_else(|_| text.parse::<SignedDuration>());
-            let duration = duration.ok().and_then(|duration| Duration::try_from(duration).ok());
-            duration.ok_or_else(|| Problem::unreadable(format!("timeout: {text:?} is not a duration such as 500ms, 30s or 2m")))
+            let duration = text
+                .parse()
+                .map(SignedDuration::from_secs)
+                .or_else(|_| text.parse::<SignedDuration>());
+            let duration = duration
+                .ok()
+                .and_then(|duration| Duration::try_from(duration).ok());
+            duration.ok_or_else(|| {
+                Problem::unreadable(format!(
+                    "timeout: {text:?} is not a duration such as 500ms, 30s or 2m"
+                ))
+            })
         };
         let timeout = timeout.map(read).transpose()?.unwrap_or(DEFAULT_WAIT);
         match wait {
-            Some(condition) if condition.is_empty() => Err(Problem::unreadable("wait: name a condition such as Ready, or Deleted")),
+            Some(condition) if condition.is_empty() => Err(Problem::unreadable(
+                "wait: name a condition such as Ready, or Deleted",
+            )),
             wait => Ok(wait.map(|condition| Self { condition, timeout })),
         }
     }
@@ -61,15 +73,29 @@ impl Wait {
 
 /// An entity tag is a `resourceVersion`, with or without quotes.
 pub(crate) fn precondition(headers: &HeaderMap) -> Result<Precondition, Problem> {
-    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default().trim());
+    let text = |name| {
+        headers
+            .get(name)
+            .map(|value| value.to_str().unwrap_or_default().trim())
+    };
     match (text(IF_MATCH), text(IF_NONE_MATCH)) {
         (None, None) => Ok(Precondition::None),
         (Some("*"), None) => Ok(Precondition::Present),
         (None, Some("*")) => Ok(Precondition::Absent),
         (Some(tags), None) => {
-            let revision = |tag: &str| tag.trim().trim_start_matches("W/").trim_matches('"').parse().ok();
-            Ok(Precondition::AtOneOf(tags.split(',').filter_map(revision).collect()))
+            let revision = |tag: &str| {
+                tag.trim()
+                    .trim_start_matches("W/")
+                    .trim_matches('"')
+                    .parse()
+                    .ok()
+            };
+            Ok(Precondition::AtOneOf(
+                tags.split(',').filter_map(revision).collect(),
+            ))
         }
-        _ => Err(Problem::unreadable("a write takes either If-Match, or If-None-Match: *")),
+        _ => Err(Problem::unreadable(
+            "a write takes either If-Match, or If-None-Match: *",
+        )),
     }
 }

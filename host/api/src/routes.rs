@@ -36,13 +36,20 @@ pub struct Routes {
 
 impl Routes {
     pub fn native() -> Self {
-        let mut routes = Self { router: Router::new(), table: Vec::new() };
+        let mut routes = Self {
+            router: Router::new(),
+            table: Vec::new(),
+        };
         routes.add(Method::GET, "/livez", health::live);
         routes.add(Method::GET, "/readyz", health::ready);
         routes.add(Method::GET, "/api/v1", discovery::index);
         routes.add(Method::GET, "/api/v1/schemas/{resource}", discovery::schema);
         routes.add(Method::GET, "/api/v1/events", events::list);
-        routes.add(Method::GET, "/api/v1/namespaces/{namespace}/events", events::list_in_namespace);
+        routes.add(
+            Method::GET,
+            "/api/v1/namespaces/{namespace}/events",
+            events::list_in_namespace,
+        );
         routes.add(Method::POST, "/api/v1/blobs", blobs::upload);
         objects::add_routes(&mut routes);
         routes
@@ -55,9 +62,25 @@ impl Routes {
     }
 
     pub fn into_router(self, engine: Arc<Engine>) -> Router {
-        let unknown = async |uri: Uri| Problem::new(StatusCode::NOT_FOUND, format!("there is no {}: GET /api/v1 lists the routes", uri.path()));
-        let not_allowed = async |method: Method, uri: Uri| Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("{} does not take {method}", uri.path()));
-        let api = Api(Arc::new(Shared { engine, routes: self.table }));
-        self.router.fallback(unknown).method_not_allowed_fallback(not_allowed).with_state(api)
+        let unknown = async |uri: Uri| {
+            Problem::new(
+                StatusCode::NOT_FOUND,
+                format!("there is no {}: GET /api/v1 lists the routes", uri.path()),
+            )
+        };
+        let not_allowed = async |method: Method, uri: Uri| {
+            Problem::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                format!("{} does not take {method}", uri.path()),
+            )
+        };
+        let api = Api(Arc::new(Shared {
+            engine,
+            routes: self.table,
+        }));
+        self.router
+            .fallback(unknown)
+            .method_not_allowed_fallback(not_allowed)
+            .with_state(api)
     }
 }

@@ -22,7 +22,12 @@ const STALL_MILLISECONDS: u32 = 30_000;
 const DRAIN_TIME: Duration = Duration::from_secs(10);
 
 /// Returns once `stop` has resolved and the requests in flight are answered.
-pub async fn serve(listener: TcpListener, tls: Option<Arc<ServerConfig>>, router: Router, stop: impl Future<Output = ()>) {
+pub async fn serve(
+    listener: TcpListener,
+    tls: Option<Arc<ServerConfig>>,
+    router: Router,
+    stop: impl Future<Output = ()>,
+) {
     let graceful = GracefulShutdown::new();
     let accepting = async {
         loop {
@@ -42,7 +47,10 @@ pub async fn serve(listener: TcpListener, tls: Option<Arc<ServerConfig>>, router
                 let Some(config) = tls else {
                     return converse(socket, router, watcher).await;
                 };
-                if let Ok(Ok(stream)) = tokio::time::timeout(HANDSHAKE_TIME, TlsAcceptor::from(config).accept(socket)).await {
+                if let Ok(Ok(stream)) =
+                    tokio::time::timeout(HANDSHAKE_TIME, TlsAcceptor::from(config).accept(socket))
+                        .await
+                {
                     converse(stream, router, watcher).await;
                 }
             });
@@ -53,15 +61,26 @@ pub async fn serve(listener: TcpListener, tls: Option<Arc<ServerConfig>>, router
         () = stop => {}
     }
     drop(listener);
-    if tokio::time::timeout(DRAIN_TIME, graceful.shutdown()).await.is_err() {
+    if tokio::time::timeout(DRAIN_TIME, graceful.shutdown())
+        .await
+        .is_err()
+    {
         tracing::warn!("some requests were still open after {DRAIN_TIME:?}");
     }
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, router: Router, watcher: Watcher) {
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    router: Router,
+    watcher: Watcher,
+) {
     let mut builder = Builder::new(TokioExecutor::new());
-    builder.http1().timer(TokioTimer::new()).header_read_timeout(HEADER_TIME);
-    let connection = builder.serve_connection_with_upgrades(TokioIo::new(stream), TowerToHyperService::new(router));
+    builder
+        .http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIME);
+    let connection = builder
+        .serve_connection_with_upgrades(TokioIo::new(stream), TowerToHyperService::new(router));
     if let Err(error) = watcher.watch(connection).await {
         tracing::debug!("a connection ended: {error}");
     }

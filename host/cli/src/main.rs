@@ -1,1 +1,67 @@
-fn main() {}
+//! The `setpoint` program: the server, its machine process, and their clients.
+
+mod data_dir;
+mod error;
+mod serve;
+mod telemetry;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Error;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Say what should be running. Setpoint makes it so, keeps it so, and tells the truth about it.
+#[derive(Parser)]
+#[command(name = "setpoint", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the control plane in the foreground. Workloads and the gateway outlive it
+    Serve(serve::Flags),
+    #[command(flatten)]
+    Client(setpoint_client::Command),
+}
+
+fn main() -> ExitCode {
+    // The machine process makes namespaces, which it must do before any thread exists.
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == "machine")
+    {
+        return setpoint_machine::main(std::env::args_os().skip(2));
+    }
+    match run(Cli::parse().command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(error.exit_code())
+        }
+    }
+}
+
+fn run(command: Command) -> Result<(), Error> {
+    let mut builder = match command {
+        Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = builder
+        .enable_all()
+        .build()
+        .map_err(Error::cannot("start"))?;
+    let result = runtime.block_on(async {
+        match command {
+            Command::Serve(flags) => serve::run(flags).await,
+            Command::Client(command) => Ok(setpoint_client::run(command).await?),
+        }
+    });
+    runtime.shutdown_background();
+    result
+}

@@ -24,7 +24,11 @@ impl Engine {
     /// Installs or upgrades the built-in packages. Their components are compiled at first use.
     ///
     /// An administrator's edit of a built-in object stands until a release changes that object.
-    pub async fn install_builtins(&self, components: &[BuiltinComponent], manifests: &[&str]) -> Result<(), Error> {
+    pub async fn install_builtins(
+        &self,
+        components: &[BuiltinComponent],
+        manifests: &[&str],
+    ) -> Result<(), Error> {
         let object = |kind, name| json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}});
         let mut documents = vec![object("Namespace", DEFAULT_NAMESPACE)];
         for component in components {
@@ -47,10 +51,16 @@ impl Engine {
     async fn install_builtin(&self, mut document: Value) -> Result<(), Error> {
         let mut stage = Stage::new(self, Author::Builtin);
         let kind = stage.catalog.kind_of(&document)?.clone();
-        let key = ObjectKey::global(&kind.resource, document["metadata"]["name"].as_str().unwrap_or_default());
+        let key = ObjectKey::global(
+            &kind.resource,
+            document["metadata"]["name"].as_str().unwrap_or_default(),
+        );
         let source = Digest::of(document.to_string().as_bytes()).to_string();
         let old = self.store.get(&key);
-        if old.as_ref().is_some_and(|old| old.metadata().annotations.get(BUILT_FROM) == Some(&source)) {
+        if old
+            .as_ref()
+            .is_some_and(|old| old.metadata().annotations.get(BUILT_FROM) == Some(&source))
+        {
             return Ok(());
         }
         document["metadata"]["annotations"][BUILT_FROM] = source.into();
@@ -68,7 +78,11 @@ impl Engine {
             self.delete(&system, &key, &Delete::default()).await?;
         }
         let edit = Edit::PutSpec(Document::Value(json!({"role": "admin"})));
-        let written = self.write(&system, Write::new(&kind, "", ADMIN_TOKEN, edit)).await?;
-        written.token.ok_or_else(|| Error::Internal(format!("{key} is kept by a finalizer: remove that")))
+        let written = self
+            .write(&system, Write::new(&kind, "", ADMIN_TOKEN, edit))
+            .await?;
+        written
+            .token
+            .ok_or_else(|| Error::Internal(format!("{key} is kept by a finalizer: remove that")))
     }
 }

@@ -35,7 +35,13 @@ pub struct Engine {
 impl Engine {
     /// Answers requests at once. The loop runs from [`Self::start_loop`] on.
     pub fn new(parts: Parts) -> Result<Arc<Self>, Error> {
-        let Parts { store, blobs, sandbox, master_key, rate_limit } = parts;
+        let Parts {
+            store,
+            blobs,
+            sandbox,
+            master_key,
+            rate_limit,
+        } = parts;
         let engine = Arc::new(Self {
             catalog: ArcSwap::from_pointee(Catalog::core().refreshed(&store)),
             access: Access::load(&store, rate_limit),
@@ -76,11 +82,15 @@ impl Engine {
     }
 
     fn follow(&self, changes: &[Change]) {
-        if changes.iter().any(|change| Catalog::is_built_from(change.entry.key.resource())) {
+        if changes
+            .iter()
+            .any(|change| Catalog::is_built_from(change.entry.key.resource()))
+        {
             let after = Arc::new(self.catalog().refreshed(&self.store));
             let before = self.catalog.swap(after.clone());
             self.access.reconsider();
-            self.reconciler.catalog_changed(&self.store, &before, &after);
+            self.reconciler
+                .catalog_changed(&self.store, &before, &after);
         }
         self.access.follow(&self.store, changes);
         self.reconciler.follow(&self.catalog.load(), changes);

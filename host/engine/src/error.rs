@@ -13,7 +13,11 @@ pub enum Error {
     #[error("{0}")]
     Forbidden(String),
     #[error("{subject} is denied by policy {policy}: {}", list(errors))]
-    Denied { subject: String, policy: String, errors: Vec<FieldError> },
+    Denied {
+        subject: String,
+        policy: String,
+        errors: Vec<FieldError>,
+    },
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
@@ -23,9 +27,17 @@ pub enum Error {
     #[error("{0}")]
     TooLarge(String),
     #[error("{subject} is invalid: {}", list(errors))]
-    Invalid { subject: String, errors: Vec<FieldError> },
-    #[error("this token is over its rate limit of {per_second} requests a second: wait, then try again")]
-    RateLimited { per_second: u32, retry_after: Duration },
+    Invalid {
+        subject: String,
+        errors: Vec<FieldError>,
+    },
+    #[error(
+        "this token is over its rate limit of {per_second} requests a second: wait, then try again"
+    )]
+    RateLimited {
+        per_second: u32,
+        retry_after: Duration,
+    },
     #[error(transparent)]
     Store(#[from] setpoint_store::Error),
     #[error("{0}")]
@@ -60,7 +72,10 @@ impl Error {
 
 impl From<Vec<FieldError>> for Error {
     fn from(errors: Vec<FieldError>) -> Self {
-        Self::Invalid { subject: "the request".into(), errors }
+        Self::Invalid {
+            subject: "the request".into(),
+            errors,
+        }
     }
 }
 
@@ -88,5 +103,7 @@ pub(crate) fn abridge(items: impl IntoIterator<Item = String>, separator: &str) 
 /// `: did you mean X?` when a known name is close to this one.
 pub(crate) fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let nearest = setpoint_schema::nearest(name, known);
-    nearest.map(|nearest| format!(": did you mean {nearest:?}?")).unwrap_or_default()
+    nearest
+        .map(|nearest| format!(": did you mean {nearest:?}?"))
+        .unwrap_or_default()
 }

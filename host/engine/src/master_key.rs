@@ -17,8 +17,12 @@ impl MasterKey {
     /// Any text with enough entropy will do, so that a key can come from another tool.
     pub fn derive(material: &[u8]) -> Self {
         let root = hkdf::Salt::new(hkdf::HKDF_SHA256, b"setpoint").extract(material.trim_ascii());
-        let sealing = root.expand(&[b"sealing"], &CHACHA20_POLY1305).expect("a key is short enough");
-        let fingerprints = root.expand(&[b"fingerprints"], hmac::HMAC_SHA256).expect("a key is short enough");
+        let sealing = root
+            .expand(&[b"sealing"], &CHACHA20_POLY1305)
+            .expect("a key is short enough");
+        let fingerprints = root
+            .expand(&[b"fingerprints"], hmac::HMAC_SHA256)
+            .expect("a key is short enough");
         Self {
             sealing: LessSafeKey::new(sealing.into()),
             fingerprints: fingerprints.into(),
@@ -29,7 +33,11 @@ impl MasterKey {
     pub(crate) fn seal(&self, place: &str, mut plain: Vec<u8>) -> Box<[u8]> {
         let nonce = random::<NONCE_LEN>();
         self.sealing
-            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(place), &mut plain)
+            .seal_in_place_append_tag(
+                Nonce::assume_unique_for_key(nonce),
+                Aad::from(place),
+                &mut plain,
+            )
             .expect("an object is short enough to encrypt");
         [&nonce[..], &plain].concat().into()
     }
@@ -37,7 +45,11 @@ impl MasterKey {
     pub(crate) fn open(&self, place: &str, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, rest) = sealed.split_first_chunk()?;
         let mut buffer = rest.to_vec();
-        let plain = self.sealing.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(place), &mut buffer);
+        let plain = self.sealing.open_in_place(
+            Nonce::assume_unique_for_key(*nonce),
+            Aad::from(place),
+            &mut buffer,
+        );
         plain.ok().map(|plain| plain.to_vec())
     }
 
@@ -49,6 +61,7 @@ impl MasterKey {
 
 pub(crate) fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
-    rand::SecureRandom::fill(&rand::SystemRandom::new(), &mut bytes).expect("the system gives random bytes");
+    rand::SecureRandom::fill(&rand::SystemRandom::new(), &mut bytes)
+        .expect("the system gives random bytes");
     bytes
 }

@@ -17,8 +17,12 @@ impl Engine {
     pub async fn upload(&self, caller: &Caller, bytes: Bytes) -> Result<Arc<Component>, Error> {
         self.authorize(caller, Verb::Create, self.catalog().kind(PLUGINS)?, "")?;
         let copy = bytes.clone();
-        let loaded = self.sandbox.load(Digest::of(&bytes), move || Ok(copy.to_vec())).await;
-        let component = loaded.map_err(|error| Error::invalid("", error.to_string()).about(|| "the upload".into()))?;
+        let loaded = self
+            .sandbox
+            .load(Digest::of(&bytes), move || Ok(copy.to_vec()))
+            .await;
+        let component = loaded
+            .map_err(|error| Error::invalid("", error.to_string()).about(|| "the upload".into()))?;
         self.store_blob(bytes).await?;
         Ok(component)
     }
@@ -29,18 +33,31 @@ impl Engine {
         Ok(stored.map_err(|error| Error::Internal(error.to_string()))??)
     }
 
-    pub(crate) async fn component(&self, digest: Digest) -> Result<Arc<Component>, setpoint_sandbox::Error> {
+    pub(crate) async fn component(
+        &self,
+        digest: Digest,
+    ) -> Result<Arc<Component>, setpoint_sandbox::Error> {
         let blobs = self.blobs.clone();
         self.sandbox.load(digest, move || blobs.read(digest)).await
     }
 
     /// The installed version of a plugin, which must be of this world.
-    pub(crate) async fn plugin(&self, catalog: &Catalog, name: &str, world: World) -> Result<Arc<Component>, Failure> {
+    pub(crate) async fn plugin(
+        &self,
+        catalog: &Catalog,
+        name: &str,
+        world: World,
+    ) -> Result<Arc<Component>, Failure> {
         let Some(plugin) = catalog.plugins.get(name) else {
             let hint = suggest(name, catalog.plugins.keys().map(String::as_str));
-            return Err(Failure::missing(format!("Plugin {name:?} is not installed{hint}")));
+            return Err(Failure::missing(format!(
+                "Plugin {name:?} is not installed{hint}"
+            )));
         };
-        let component = self.component(plugin.digest).await.map_err(|error| Failure::of_plugin(name, error))?;
+        let component = self
+            .component(plugin.digest)
+            .await
+            .map_err(|error| Failure::of_plugin(name, error))?;
         if component.world() != world {
             let message = format!("Plugin {name:?} is a {}, not a {world}", component.world());
             return Err(Failure::new("WrongPlugin", message));
@@ -50,13 +67,26 @@ impl Engine {
 }
 
 /// Checks settings against the schema that their plugin declares.
-pub(crate) async fn check_settings(component: &Component, mut settings: Value, at: &str) -> Result<(), Error> {
-    let description = component.describe().await.map_err(|error| Error::invalid(at, error.to_string()))?;
+pub(crate) async fn check_settings(
+    component: &Component,
+    mut settings: Value,
+    at: &str,
+) -> Result<(), Error> {
+    let description = component
+        .describe()
+        .await
+        .map_err(|error| Error::invalid(at, error.to_string()))?;
     let Some(text) = &description.settings_schema else {
         return Ok(());
     };
-    let unsound = |cause: String| Error::invalid(at, format!("the plugin's settings schema is unsound: {cause}"));
+    let unsound = |cause: String| {
+        Error::invalid(
+            at,
+            format!("the plugin's settings schema is unsound: {cause}"),
+        )
+    };
     let schema = serde_json::from_str(text).map_err(|error| unsound(error.to_string()))?;
-    let schema = Schema::compile(&schema).map_err(|errors| unsound(Error::from(errors).to_string()))?;
+    let schema =
+        Schema::compile(&schema).map_err(|errors| unsound(Error::from(errors).to_string()))?;
     Ok(schema.admit_value(&mut settings, at)?)
 }

@@ -27,12 +27,24 @@ fn walk(path: &str, old: Option<&Value>, new: Option<&Value>, changes: &mut Vec<
         return;
     }
     let sides = || [old, new].into_iter().flatten();
-    let keys: BTreeSet<_> = sides().filter_map(Value::as_object).flat_map(|map| map.keys()).collect();
+    let keys: BTreeSet<_> = sides()
+        .filter_map(Value::as_object)
+        .flat_map(|map| map.keys())
+        .collect();
     match (old, new) {
         _ if !keys.is_empty() && sides().all(Value::is_object) => {
             for key in keys {
-                let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
-                walk(&path, old.and_then(|v| v.get(key)), new.and_then(|v| v.get(key)), changes);
+                let path = if path.is_empty() {
+                    key.clone()
+                } else {
+                    format!("{path}.{key}")
+                };
+                walk(
+                    &path,
+                    old.and_then(|v| v.get(key)),
+                    new.and_then(|v| v.get(key)),
+                    changes,
+                );
             }
         }
         (Some(Value::Array(old)), Some(Value::Array(new))) if old.len() == new.len() => {

@@ -41,7 +41,9 @@ impl FromStr for Digest {
         let mut hash = [0; 32];
         text.strip_prefix("sha256:")
             .and_then(|digits| hex::decode_to_slice(digits, &mut hash).ok())
-            .ok_or_else(|| format!("{text:?} is not a digest: expected sha256: and 64 hex digits"))?;
+            .ok_or_else(|| {
+                format!("{text:?} is not a digest: expected sha256: and 64 hex digits")
+            })?;
         Ok(Self(hash))
     }
 }

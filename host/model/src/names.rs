@@ -21,7 +21,10 @@ pub fn is_dns_label(text: &str) -> bool {
 }
 
 pub fn is_dns_subdomain(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(|part| is_word(part, 253, is_lower, b"-"))
+    text.len() <= 253
+        && text
+            .split('.')
+            .all(|part| is_word(part, 253, is_lower, b"-"))
 }
 
 pub(crate) fn is_label_value(text: &str) -> bool {
@@ -45,7 +48,9 @@ pub fn generate_name(prefix: &str) -> String {
 
 pub fn generate_uid() -> String {
     let random = fastrand::u128(..).to_le_bytes();
-    uuid::Builder::from_random_bytes(random).into_uuid().to_string()
+    uuid::Builder::from_random_bytes(random)
+        .into_uuid()
+        .to_string()
 }
 
 impl Metadata {
@@ -73,12 +78,18 @@ impl Metadata {
         }
         for key in self.annotations.keys() {
             if !is_qualified_name(&key.to_ascii_lowercase()) {
-                fault(format!("metadata.annotations.{key}"), &format!("the key {KEY}"));
+                fault(
+                    format!("metadata.annotations.{key}"),
+                    &format!("the key {KEY}"),
+                );
             }
         }
         let sizes = self.annotations.iter().map(|(k, v)| k.len() + v.len());
         if sizes.sum::<usize>() > MAX_ANNOTATION_BYTES {
-            fault("metadata.annotations".into(), "must be at most 256 KiB in all");
+            fault(
+                "metadata.annotations".into(),
+                "must be at most 256 KiB in all",
+            );
         }
         for (index, finalizer) in self.finalizers.iter().enumerate() {
             if !is_qualified_name(finalizer) {
@@ -86,7 +97,10 @@ impl Metadata {
             }
         }
         if self.owner_references.len() > 1 {
-            fault("metadata.ownerReferences".into(), "an object has at most one owner");
+            fault(
+                "metadata.ownerReferences".into(),
+                "an object has at most one owner",
+            );
         }
         faults
     }

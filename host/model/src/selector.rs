@@ -74,7 +74,10 @@ impl FromStr for Selector {
                 )
             })
         };
-        text.split(ends_term).map(requirement).collect::<Result<_, _>>().map(Self)
+        text.split(ends_term)
+            .map(requirement)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -98,7 +101,10 @@ impl Test {
     fn parse(text: &str) -> Option<Self> {
         let values = |list: &str| {
             let sound = |value: &str| is_label_value(value).then(|| value.to_owned());
-            list.split(',').map(str::trim).map(sound).collect::<Option<Vec<_>>>()
+            list.split(',')
+                .map(str::trim)
+                .map(sound)
+                .collect::<Option<Vec<_>>>()
         };
         let set = |text: &str| values(text.trim().strip_prefix('(')?.strip_suffix(')')?);
         if text.is_empty() {
@@ -138,13 +144,19 @@ mod tests {
             ("app=", false),
             ("rank>2,rank<4", true),
         ] {
-            assert_eq!(text.parse::<Selector>().unwrap().matches(&labels), expected, "{text}");
+            assert_eq!(
+                text.parse::<Selector>().unwrap().matches(&labels),
+                expected,
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn a_malformed_selector_is_refused() {
-        for text in ["a in b", "a in (b", "=b", "a,,b", "a=b c", "a===b", "a>x", "!a=b"] {
+        for text in [
+            "a in b", "a in (b", "=b", "a,,b", "a=b c", "a===b", "a>x", "!a=b",
+        ] {
             assert!(text.parse::<Selector>().is_err(), "{text}");
         }
     }

@@ -94,14 +94,23 @@ impl Report {
     pub fn into_status(mut self, object: &Object, now: Timestamp) -> Value {
         let generation = object.metadata.generation;
         let before = object.conditions();
-        self.set(Condition::new(ADMITTED, Truth::True, "Admitted", "passed its schema and policies"));
-        self.conditions.retain(|known| known.r#type != STALLED || known.status == Truth::True);
+        self.set(Condition::new(
+            ADMITTED,
+            Truth::True,
+            "Admitted",
+            "passed its schema and policies",
+        ));
+        self.conditions
+            .retain(|known| known.r#type != STALLED || known.status == Truth::True);
         self.conditions.sort_by_cached_key(|condition| {
-            let rank = [READY, SYNCED, ADMITTED].iter().position(|name| *name == condition.r#type);
+            let rank = [READY, SYNCED, ADMITTED]
+                .iter()
+                .position(|name| *name == condition.r#type);
             (std::cmp::Reverse(rank), condition.r#type.clone())
         });
         for condition in &mut self.conditions {
-            let same = |old: &&Condition| old.r#type == condition.r#type && old.status == condition.status;
+            let same =
+                |old: &&Condition| old.r#type == condition.r#type && old.status == condition.status;
             let since = before.iter().find(same).map(|old| old.last_transition_time);
             condition.last_transition_time = since.unwrap_or(whole_seconds(now));
             condition.observed_generation = generation;
@@ -109,8 +118,10 @@ impl Report {
             condition.message.truncate(end);
         }
         self.fields.remove("observedAt");
-        self.fields.insert("observedGeneration".into(), json!(generation));
-        self.fields.insert("conditions".into(), json!(self.conditions));
+        self.fields
+            .insert("observedGeneration".into(), json!(generation));
+        self.fields
+            .insert("conditions".into(), json!(self.conditions));
         Value::Object(self.fields)
     }
 }
@@ -118,7 +129,8 @@ impl Report {
 impl Object {
     pub fn conditions(&self) -> Vec<Condition> {
         let list = self.status.as_ref().map(|status| &status["conditions"]);
-        list.and_then(|list| Vec::deserialize(list).ok()).unwrap_or_default()
+        list.and_then(|list| Vec::deserialize(list).ok())
+            .unwrap_or_default()
     }
 
     /// The condition, if it was observed of the present generation.
@@ -130,7 +142,8 @@ impl Object {
     }
 
     pub fn is(&self, r#type: &str) -> bool {
-        self.condition(r#type).is_some_and(|condition| condition.status == Truth::True)
+        self.condition(r#type)
+            .is_some_and(|condition| condition.status == Truth::True)
     }
 }
 
@@ -147,8 +160,13 @@ mod tests {
         let mut observe = |truth, second| {
             let mut report = Report::default();
             report.set(Condition::new(READY, truth, "Seen", ""));
-            object.status = Some(report.into_status(&object, Timestamp::from_second(second).unwrap()));
-            object.condition(READY).unwrap().last_transition_time.as_second()
+            object.status =
+                Some(report.into_status(&object, Timestamp::from_second(second).unwrap()));
+            object
+                .condition(READY)
+                .unwrap()
+                .last_transition_time
+                .as_second()
         };
         assert_eq!(observe(Truth::True, 10), 10);
         assert_eq!(observe(Truth::True, 20), 10);

@@ -31,7 +31,8 @@ impl Blobs {
         let mut file = NamedTempFile::new_in(&self.dir)?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
-        file.persist(self.dir.join(digest.hex())).map_err(io::Error::from)?;
+        file.persist(self.dir.join(digest.hex()))
+            .map_err(io::Error::from)?;
         File::open(&self.dir)?.sync_all()?;
         Ok(digest)
     }
@@ -39,7 +40,9 @@ impl Blobs {
     pub fn read(&self, digest: Digest) -> io::Result<Vec<u8>> {
         let bytes = fs::read(self.dir.join(digest.hex()))?;
         if Digest::of(&bytes) != digest {
-            return Err(io::Error::other(format!("the blob {digest} is damaged: upload it again")));
+            return Err(io::Error::other(format!(
+                "the blob {digest} is damaged: upload it again"
+            )));
         }
         Ok(bytes)
     }

@@ -37,11 +37,15 @@ pub(crate) struct Collection {
 impl Collection {
     /// The revision of the latest change, or a later one.
     pub fn latest(&self) -> Revision {
-        self.recent.back().map_or(self.floor, |change| change.entry.revision)
+        self.recent
+            .back()
+            .map_or(self.floor, |change| change.entry.revision)
     }
 
     pub fn after(&self, revision: Revision) -> impl Iterator<Item = &Change> {
-        let first = self.recent.partition_point(|change| change.entry.revision <= revision);
+        let first = self
+            .recent
+            .partition_point(|change| change.entry.revision <= revision);
         self.recent.range(first..)
     }
 }
@@ -62,7 +66,9 @@ impl Cache {
             };
             self.collections.insert(collection.name.clone(), collection);
         }
-        self.collections.get_mut(resource).expect("it was just inserted")
+        self.collections
+            .get_mut(resource)
+            .expect("it was just inserted")
     }
 
     /// Makes the entry the present state of its key.
@@ -73,7 +79,9 @@ impl Cache {
         } else {
             entries.insert(entry.key.clone(), entry.clone())
         };
-        if let Some(owner) = previous.as_ref().and_then(|previous| previous.owner.as_ref())
+        if let Some(owner) = previous
+            .as_ref()
+            .and_then(|previous| previous.owner.as_ref())
             && let Some(children) = self.children.get_mut(owner)
             && children.remove(&entry.key)
             && children.is_empty()
@@ -81,14 +89,19 @@ impl Cache {
             self.children.remove(owner);
         }
         if let Some(owner) = entry.owner.as_ref().filter(|_| !entry.flags.gone) {
-            self.children.entry(owner.clone()).or_default().insert(entry.key.clone());
+            self.children
+                .entry(owner.clone())
+                .or_default()
+                .insert(entry.key.clone());
         }
     }
 
     pub fn apply(&mut self, change: &Change, budget: usize) {
         self.put(change.entry.clone());
         self.head = change.entry.revision;
-        let versions = [Some(&change.entry), change.previous.as_ref()].into_iter().flatten();
+        let versions = [Some(&change.entry), change.previous.as_ref()]
+            .into_iter()
+            .flatten();
         let cost = CHANGE_OVERHEAD + versions.map(|entry| entry.body.len()).sum::<usize>();
         let collection = self.collection(change.entry.key.resource());
         collection.recent.push_back(change.clone());

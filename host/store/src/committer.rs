@@ -27,7 +27,11 @@ pub(crate) enum Job {
     Close(Reply<()>),
 }
 
-pub(crate) async fn run(shared: Arc<Shared>, mut connection: SqliteConnection, mut jobs: mpsc::Receiver<Job>) {
+pub(crate) async fn run(
+    shared: Arc<Shared>,
+    mut connection: SqliteConnection,
+    mut jobs: mpsc::Receiver<Job>,
+) {
     let mut compactor = Compactor::default();
     let mut waiting = Vec::new();
     let mut closers = Vec::new();
@@ -36,8 +40,12 @@ pub(crate) async fn run(shared: Arc<Shared>, mut connection: SqliteConnection, m
         for job in waiting.drain(..) {
             match job {
                 Job::Commit(transaction, reply) => commits.push((transaction, reply)),
-                Job::Compact(upto, reply) => _ = reply.send(Compactor::compact(&shared, &mut connection, upto).await),
-                Job::SetCursor(name, revision, reply) => _ = reply.send(set_cursor(&mut connection, name, revision).await),
+                Job::Compact(upto, reply) => {
+                    _ = reply.send(Compactor::compact(&shared, &mut connection, upto).await)
+                }
+                Job::SetCursor(name, revision, reply) => {
+                    _ = reply.send(set_cursor(&mut connection, name, revision).await)
+                }
                 Job::Close(reply) => {
                     jobs.close();
                     closers.push(reply);
@@ -55,7 +63,11 @@ pub(crate) async fn run(shared: Arc<Shared>, mut connection: SqliteConnection, m
     }
 }
 
-async fn set_cursor(connection: &mut SqliteConnection, name: String, revision: Option<Revision>) -> Result<(), Error> {
+async fn set_cursor(
+    connection: &mut SqliteConnection,
+    name: String,
+    revision: Option<Revision>,
+) -> Result<(), Error> {
     let query = match revision {
         Some(revision) => sqlx::query(sql!("put_cursor")).bind(name).bind(revision.0),
         None => sqlx::query(sql!("drop_cursor")).bind(name),
@@ -64,7 +76,11 @@ async fn set_cursor(connection: &mut SqliteConnection, name: String, revision: O
     Ok(())
 }
 
-async fn commit(shared: &Shared, connection: &mut SqliteConnection, commits: Vec<(Transaction, Reply<Vec<Arc<Entry>>>)>) {
+async fn commit(
+    shared: &Shared,
+    connection: &mut SqliteConnection,
+    commits: Vec<(Transaction, Reply<Vec<Arc<Entry>>>)>,
+) {
     let mut group = Group::new(shared.cache.read().head);
     let mut answers = Vec::with_capacity(commits.len());
     for (transaction, reply) in commits {
@@ -110,11 +126,16 @@ impl Group {
     }
 
     fn head(&self) -> Revision {
-        self.changes.last().map_or(self.base, |change| change.entry.revision)
+        self.changes
+            .last()
+            .map_or(self.base, |change| change.entry.revision)
     }
 
     fn present<'a>(&'a self, cache: &'a Cache, key: &ObjectKey) -> Option<&'a Arc<Entry>> {
-        self.pending.get(key).or_else(|| cache.get(key)).filter(|entry| !entry.flags.gone)
+        self.pending
+            .get(key)
+            .or_else(|| cache.get(key))
+            .filter(|entry| !entry.flags.gone)
     }
 
     fn is_at(&self, cache: &Cache, key: &ObjectKey, revision: Option<Revision>) -> bool {
@@ -126,18 +147,30 @@ impl Group {
             Guard::At(key, revision) => self.is_at(cache, key, *revision),
             Guard::Quiet(resource, since) => {
                 let stored = cache.collections.get(resource);
-                !self.resources.contains(&**resource) && stored.is_none_or(|stored| stored.latest() <= *since)
+                !self.resources.contains(&**resource)
+                    && stored.is_none_or(|stored| stored.latest() <= *since)
             }
             Guard::Childless(key) => {
-                !cache.children.contains_key(key) && self.pending.values().all(|entry| entry.owner.as_ref() != Some(key))
+                !cache.children.contains_key(key)
+                    && self
+                        .pending
+                        .values()
+                        .all(|entry| entry.owner.as_ref() != Some(key))
             }
         }
     }
 
     fn add(&mut self, cache: &Cache, transaction: Transaction) -> Result<Vec<Arc<Entry>>, Error> {
-        let Transaction { guards, mutations, receipt, trace } = transaction;
+        let Transaction {
+            guards,
+            mutations,
+            receipt,
+            trace,
+        } = transaction;
         if !guards.iter().all(|guard| self.holds(cache, guard))
-            || !mutations.iter().all(|mutation| self.is_at(cache, &mutation.key, mutation.replaces))
+            || !mutations
+                .iter()
+                .all(|mutation| self.is_at(cache, &mutation.key, mutation.replaces))
         {
             return Err(Error::Conflict);
         }
@@ -157,7 +190,9 @@ impl Group {
             self.changes.push(Change { entry, previous });
         }
         self.receipts.extend(receipt.map(|mut receipt| {
-            receipt.body = receipt.body.or_else(|| entries.first().map(|entry| entry.body.clone()));
+            receipt.body = receipt
+                .body
+                .or_else(|| entries.first().map(|entry| entry.body.clone()));
             receipt
         }));
         Ok(entries)
@@ -176,18 +211,21 @@ impl Group {
         let mut audits = std::mem::take(&mut self.audits).into_iter();
         for changes in self.changes.chunks(ROWS_PER_STATEMENT) {
             let mut append = QueryBuilder::new(sql!("append"));
-            append.push_values(changes.iter().zip(&mut audits), |mut row, (Change { entry, previous }, audit)| {
-                row.push_bind(entry.revision.0)
-                    .push_bind(entry.key.as_str())
-                    .push_bind(previous.as_ref().map(|previous| previous.revision.0))
-                    .push_bind(entry.flags.gone.then_some(entry.revision.0))
-                    .push_bind(entry.flags.to_bits())
-                    .push_bind(entry.owner.as_ref().map(ObjectKey::as_str))
-                    .push_bind(at)
-                    .push_bind(audit)
-                    .push_bind(entry.sealed.as_deref())
-                    .push_bind(&entry.body[..]);
-            });
+            append.push_values(
+                changes.iter().zip(&mut audits),
+                |mut row, (Change { entry, previous }, audit)| {
+                    row.push_bind(entry.revision.0)
+                        .push_bind(entry.key.as_str())
+                        .push_bind(previous.as_ref().map(|previous| previous.revision.0))
+                        .push_bind(entry.flags.gone.then_some(entry.revision.0))
+                        .push_bind(entry.flags.to_bits())
+                        .push_bind(entry.owner.as_ref().map(ObjectKey::as_str))
+                        .push_bind(at)
+                        .push_bind(audit)
+                        .push_bind(entry.sealed.as_deref())
+                        .push_bind(&entry.body[..]);
+                },
+            );
             append.build().execute(&mut *transaction).await?;
         }
         for revisions in self.released.chunks(ROWS_PER_STATEMENT) {
@@ -200,8 +238,13 @@ impl Group {
             release.push(")").build().execute(&mut *transaction).await?;
         }
         for Receipt { key, note, body } in &self.receipts {
-            let put = sqlx::query(sql!("put_receipt")).bind(key).bind(at).bind(note);
-            put.bind(body.as_deref().unwrap_or_default()).execute(&mut *transaction).await?;
+            let put = sqlx::query(sql!("put_receipt"))
+                .bind(key)
+                .bind(at)
+                .bind(note);
+            put.bind(body.as_deref().unwrap_or_default())
+                .execute(&mut *transaction)
+                .await?;
         }
         Ok(transaction.commit().await?)
     }

@@ -44,7 +44,11 @@ pub(crate) struct Compactor {
 }
 
 impl Compactor {
-    pub async fn run_if_due(&mut self, shared: &Shared, connection: &mut SqliteConnection) -> Result<(), Error> {
+    pub async fn run_if_due(
+        &mut self,
+        shared: &Shared,
+        connection: &mut SqliteConnection,
+    ) -> Result<(), Error> {
         let kept = i64::from(shared.retention.revisions);
         let (head, compacted) = {
             let cache = shared.cache.read();
@@ -53,9 +57,18 @@ impl Compactor {
         let step = (kept / 10).clamp(1, STEP);
         let overdue = head.0 - kept - compacted.0;
         if overdue >= step {
-            Self::compact(shared, connection, Revision(compacted.0 + overdue.min(STEP))).await?;
+            Self::compact(
+                shared,
+                connection,
+                Revision(compacted.0 + overdue.min(STEP)),
+            )
+            .await?;
         }
-        if overdue >= step || self.expired_at.is_none_or(|at| at.elapsed() > EXPIRY_INTERVAL) {
+        if overdue >= step
+            || self
+                .expired_at
+                .is_none_or(|at| at.elapsed() > EXPIRY_INTERVAL)
+        {
             self.expired_at = Some(Instant::now());
             expire(shared, connection).await?;
         }
@@ -63,7 +76,11 @@ impl Compactor {
     }
 
     /// Drops the content that only a watch from before `upto` could need. Its events stay.
-    pub async fn compact(shared: &Shared, connection: &mut SqliteConnection, upto: Revision) -> Result<(), Error> {
+    pub async fn compact(
+        shared: &Shared,
+        connection: &mut SqliteConnection,
+        upto: Revision,
+    ) -> Result<(), Error> {
         // Announced first: a reader looks at this after its query, and so knows that no row was missing.
         let upto = {
             let mut cache = shared.cache.write();
@@ -72,7 +89,10 @@ impl Compactor {
         };
         let mut transaction = connection.begin().await?;
         for statement in [sql!("set_compacted"), sql!("keep_events"), sql!("compact")] {
-            sqlx::query(statement).bind(upto.0).execute(&mut *transaction).await?;
+            sqlx::query(statement)
+                .bind(upto.0)
+                .execute(&mut *transaction)
+                .await?;
         }
         Ok(transaction.commit().await?)
     }
@@ -81,8 +101,13 @@ impl Compactor {
 async fn expire(shared: &Shared, connection: &mut SqliteConnection) -> Result<(), Error> {
     let retention = shared.retention;
     let before = |age: Duration| Timestamp::now().as_millisecond() - age.as_millis() as i64;
-    sqlx::query(sql!("expire_receipts")).bind(before(retention.receipt_age)).execute(&mut *connection).await?;
-    let expired = sqlx::query_scalar(sql!("expired_events")).bind(before(retention.event_age)).bind(2 * STEP);
+    sqlx::query(sql!("expire_receipts"))
+        .bind(before(retention.receipt_age))
+        .execute(&mut *connection)
+        .await?;
+    let expired = sqlx::query_scalar(sql!("expired_events"))
+        .bind(before(retention.event_age))
+        .bind(2 * STEP);
     let Some(upto) = expired.fetch_one(&mut *connection).await? else {
         return Ok(());
     };
@@ -92,7 +117,10 @@ async fn expire(shared: &Shared, connection: &mut SqliteConnection) -> Result<()
     }
     let mut transaction = connection.begin().await?;
     for statement in [sql!("set_forgotten"), sql!("forget")] {
-        sqlx::query(statement).bind(upto).execute(&mut *transaction).await?;
+        sqlx::query(statement)
+            .bind(upto)
+            .execute(&mut *transaction)
+            .await?;
     }
     Ok(transaction.commit().await?)
 }

@@ -32,11 +32,15 @@ pub(crate) fn options(location: &str) -> Result<SqliteConnectOptions, Error> {
         Some(("sqlite", _)) => SqliteConnectOptions::from_str(location)?,
         Some((scheme, _)) => return Err(Error::Unsupported(format!("{scheme}://"))),
     };
-    Ok(options.busy_timeout(Duration::from_secs(10)).disable_statement_logging())
+    Ok(options
+        .busy_timeout(Duration::from_secs(10))
+        .disable_statement_logging())
 }
 
 /// The one connection that writes. A commit on it is on the disk when it returns.
-pub(crate) async fn connect_writer(options: &SqliteConnectOptions) -> Result<SqliteConnection, Error> {
+pub(crate) async fn connect_writer(
+    options: &SqliteConnectOptions,
+) -> Result<SqliteConnection, Error> {
     let mut connection = options
         .clone()
         .create_if_missing(true)
@@ -48,14 +52,24 @@ pub(crate) async fn connect_writer(options: &SqliteConnectOptions) -> Result<Sql
         .connect()
         .await?;
     let migrations = MIGRATIONS.iter().zip(1..).map(|((name, text), version)| {
-        Migration::new(version, (*name).into(), MigrationType::Simple, text.into_sql_str(), false)
+        Migration::new(
+            version,
+            (*name).into(),
+            MigrationType::Simple,
+            text.into_sql_str(),
+            false,
+        )
     });
-    Migrator::with_migrations(migrations.collect()).run(&mut connection).await?;
+    Migrator::with_migrations(migrations.collect())
+        .run(&mut connection)
+        .await?;
     Ok(connection)
 }
 
 pub(crate) async fn load(connection: &mut SqliteConnection) -> Result<Cache, Error> {
-    let (head, compacted, forgotten) = sqlx::query_as(sql!("head")).fetch_one(&mut *connection).await?;
+    let (head, compacted, forgotten) = sqlx::query_as(sql!("head"))
+        .fetch_one(&mut *connection)
+        .await?;
     let mut cache = Cache::default();
     cache.head = Revision(head);
     cache.opened = cache.head;
@@ -73,7 +87,10 @@ pub(crate) async fn load(connection: &mut SqliteConnection) -> Result<Cache, Err
 /// Writes one consistent copy of the database to a new file. A server may be writing meanwhile.
 pub async fn copy_database(location: &str, to: &Path) -> Result<(), Error> {
     let mut connection = options(location)?.connect().await?;
-    sqlx::query(sql!("copy")).bind(to.to_string_lossy()).execute(&mut connection).await?;
+    sqlx::query(sql!("copy"))
+        .bind(to.to_string_lossy())
+        .execute(&mut connection)
+        .await?;
     Ok(connection.close().await?)
 }
 
@@ -82,9 +99,14 @@ pub async fn copy_database(location: &str, to: &Path) -> Result<(), Error> {
 /// revision, and it stays exact as a JSON number.
 pub async fn begin_epoch(location: &str) -> Result<Revision, Error> {
     let mut connection = connect_writer(&options(location)?).await?;
-    let (head, _, _): (i64, i64, i64) = sqlx::query_as(sql!("head")).fetch_one(&mut connection).await?;
+    let (head, _, _): (i64, i64, i64) = sqlx::query_as(sql!("head"))
+        .fetch_one(&mut connection)
+        .await?;
     let revision = Timestamp::now().as_microsecond().max(head + (1 << 40));
-    sqlx::query(sql!("begin_epoch")).bind(revision).execute(&mut connection).await?;
+    sqlx::query(sql!("begin_epoch"))
+        .bind(revision)
+        .execute(&mut connection)
+        .await?;
     connection.close().await?;
     Ok(Revision(revision))
 }

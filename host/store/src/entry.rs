@@ -88,7 +88,9 @@ impl Entry {
         struct Head {
             metadata: Box<Metadata>,
         }
-        let parse = || serde_json::from_slice::<Head>(&self.body).expect("the store holds what it serialized");
+        let parse = || {
+            serde_json::from_slice::<Head>(&self.body).expect("the store holds what it serialized")
+        };
         self.metadata.get_or_init(|| parse().metadata)
     }
 
@@ -133,7 +135,8 @@ impl Entry {
 }
 
 pub(crate) fn parse_key(text: &str) -> sqlx::Result<ObjectKey> {
-    ObjectKey::parse(text).ok_or_else(|| sqlx::Error::Decode(format!("{text:?} is not a key").into()))
+    ObjectKey::parse(text)
+        .ok_or_else(|| sqlx::Error::Decode(format!("{text:?} is not a key").into()))
 }
 
 pub(crate) fn parse_time(milliseconds: i64) -> sqlx::Result<Timestamp> {

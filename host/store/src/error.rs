@@ -8,17 +8,25 @@ use setpoint_model::Revision;
 pub enum Error {
     #[error("what the write was based on has changed")]
     Conflict,
-    #[error("revision {asked} is no longer kept, and the oldest is {oldest}: list again, and go on from that list's resourceVersion")]
+    #[error(
+        "revision {asked} is no longer kept, and the oldest is {oldest}: list again, and go on from that list's resourceVersion"
+    )]
     Compacted { asked: Revision, oldest: Revision },
-    #[error("revision {asked} is not from this store, whose newest is {head}: list again, and go on from that list's resourceVersion")]
+    #[error(
+        "revision {asked} is not from this store, whose newest is {head}: list again, and go on from that list's resourceVersion"
+    )]
     Unissued { asked: Revision, head: Revision },
-    #[error("the disk that holds the store is full, and nothing was written: free some space, then try again")]
+    #[error(
+        "the disk that holds the store is full, and nothing was written: free some space, then try again"
+    )]
     Full,
     #[error("another program has written to the store: run one server on it")]
     Foreign,
     #[error("the store is closed, because the server is stopping")]
     Closed,
-    #[error("cannot use {0:?} as a store: give sqlite://PATH, or leave it out for SQLite in the data folder")]
+    #[error(
+        "cannot use {0:?} as a store: give sqlite://PATH, or leave it out for SQLite in the data folder"
+    )]
     Unsupported(String),
     #[error("the store failed: {0}")]
     Failed(Arc<dyn std::error::Error + Send + Sync>),
@@ -27,7 +35,11 @@ pub enum Error {
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         // SQLITE_FULL, and SQLITE_IOERR_SHMSIZE for when the log's index cannot grow.
-        match error.as_database_error().and_then(|error| error.code()).as_deref() {
+        match error
+            .as_database_error()
+            .and_then(|error| error.code())
+            .as_deref()
+        {
             Some("13" | "4874") => Self::Full,
             _ => Self::Failed(Arc::new(error)),
         }

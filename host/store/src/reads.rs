@@ -25,7 +25,8 @@ pub struct Range<'a> {
 
 impl Range<'_> {
     fn contains(&self, key: &ObjectKey) -> bool {
-        self.namespace.is_none_or(|namespace| key.namespace() == namespace)
+        self.namespace
+            .is_none_or(|namespace| key.namespace() == namespace)
     }
 
     fn first(&self) -> ObjectKey {
@@ -59,7 +60,10 @@ pub struct EventFilter {
 impl Cache {
     fn check(&self, asked: Revision, oldest: Revision) -> Result<(), Error> {
         if asked > self.head {
-            Err(Error::Unissued { asked, head: self.head })
+            Err(Error::Unissued {
+                asked,
+                head: self.head,
+            })
         } else if asked < oldest {
             Err(Error::Compacted { asked, oldest })
         } else {
@@ -68,17 +72,34 @@ impl Cache {
     }
 
     fn floor(&self, resource: &str) -> Revision {
-        self.collections.get(resource).map_or(self.opened, |stored| stored.floor)
+        self.collections
+            .get(resource)
+            .map_or(self.opened, |stored| stored.floor)
     }
 
     fn recent(&self, resource: &str, since: Revision) -> impl Iterator<Item = &Change> {
-        self.collections.get(resource).into_iter().flat_map(move |stored| stored.after(since))
+        self.collections
+            .get(resource)
+            .into_iter()
+            .flat_map(move |stored| stored.after(since))
     }
 
-    fn present<'a>(&'a self, range: Range<'a>, after: &ObjectKey) -> impl Iterator<Item = &'a Arc<Entry>> + use<'a> {
+    fn present<'a>(
+        &'a self,
+        range: Range<'a>,
+        after: &ObjectKey,
+    ) -> impl Iterator<Item = &'a Arc<Entry>> + use<'a> {
         let stored = self.collections.get(range.resource);
-        let entries = stored.map(|stored| stored.entries.range((Bound::Excluded(after), Bound::Unbounded)));
-        entries.into_iter().flatten().map(|(_, entry)| entry).take_while(move |entry| range.contains(&entry.key))
+        let entries = stored.map(|stored| {
+            stored
+                .entries
+                .range((Bound::Excluded(after), Bound::Unbounded))
+        });
+        entries
+            .into_iter()
+            .flatten()
+            .map(|(_, entry)| entry)
+            .take_while(move |entry| range.contains(&entry.key))
     }
 }
 
@@ -86,17 +107,30 @@ impl Store {
     /// The present objects in key order, and the revision that they are at.
     pub fn list(&self, range: Range<'_>) -> (Revision, Vec<Arc<Entry>>) {
         let cache = self.shared.cache.read();
-        (cache.head, cache.present(range, &range.first()).cloned().collect())
+        (
+            cache.head,
+            cache.present(range, &range.first()).cloned().collect(),
+        )
     }
 
     /// Up to `limit` objects after a key, as they were at a revision.
-    pub async fn page(&self, range: Range<'_>, at: Revision, after: Option<&ObjectKey>, limit: usize) -> Result<Vec<Arc<Entry>>, Error> {
-        let after = after.cloned().max(Some(range.first())).expect("one side is some");
+    pub async fn page(
+        &self,
+        range: Range<'_>,
+        at: Revision,
+        after: Option<&ObjectKey>,
+        limit: usize,
+    ) -> Result<Vec<Arc<Entry>>, Error> {
+        let after = after
+            .cloned()
+            .max(Some(range.first()))
+            .expect("one side is some");
         // What each key held at `at`, for those that have changed since.
         let mut then = BTreeMap::new();
         let mut undo = |change: &Change| {
             if change.entry.key > after && range.contains(&change.entry.key) {
-                then.entry(change.entry.key.clone()).or_insert_with(|| change.previous.clone());
+                then.entry(change.entry.key.clone())
+                    .or_insert_with(|| change.previous.clone());
             }
         };
         let mut since = at;
@@ -106,7 +140,9 @@ impl Store {
                 cache.check(at, cache.compacted)?;
                 if since >= cache.floor(range.resource) {
                     cache.recent(range.resource, since).for_each(&mut undo);
-                    let unchanged = cache.present(range, &after).filter(|entry| entry.revision <= at);
+                    let unchanged = cache
+                        .present(range, &after)
+                        .filter(|entry| entry.revision <= at);
                     let mut page: Vec<_> = unchanged.take(limit).cloned().collect();
                     drop(cache);
                     page.extend(then.into_values().flatten().take(limit));
@@ -139,7 +175,9 @@ impl Store {
             let floor = cache.floor(range.resource);
             if since >= floor {
                 let recent = cache.recent(range.resource, since);
-                let changes = recent.filter(|change| range.contains(&change.entry.key)).take(BATCH);
+                let changes = recent
+                    .filter(|change| range.contains(&change.entry.key))
+                    .take(BATCH);
                 return Ok(batch(changes.cloned().collect(), cache.head, false));
             }
             floor
@@ -149,32 +187,62 @@ impl Store {
             Some(_) => first.as_str(),
             None => &first.as_str()[..=range.resource.len()],
         };
-        let query = sqlx::query(sql!("changes")).bind(since.0).bind(floor.0).bind(prefix).bind(BATCH as i64);
+        let query = sqlx::query(sql!("changes"))
+            .bind(since.0)
+            .bind(floor.0)
+            .bind(prefix)
+            .bind(BATCH as i64);
         let rows = query.fetch_all(&self.readers).await?;
         self.check_resumable(since)?;
         let change = |row| {
             let entry = Arc::new(Entry::from_row(row, 0)?);
-            let previous = row.try_get::<Option<i64>, _>(7)?.map(|_| Entry::from_row(row, 7));
-            Ok(Change { entry, previous: previous.transpose()?.map(Arc::new) })
+            let previous = row
+                .try_get::<Option<i64>, _>(7)?
+                .map(|_| Entry::from_row(row, 7));
+            Ok(Change {
+                entry,
+                previous: previous.transpose()?.map(Arc::new),
+            })
         };
-        Ok(batch(rows.iter().map(change).collect::<sqlx::Result<_>>()?, floor, true))
+        Ok(batch(
+            rows.iter().map(change).collect::<sqlx::Result<_>>()?,
+            floor,
+            true,
+        ))
     }
 
     /// The entry that a revision wrote and its audit record, if they are still kept.
     pub async fn entry_at(&self, revision: Revision) -> Result<Option<(Entry, String)>, Error> {
-        let row = sqlx::query(sql!("row")).bind(revision.0).fetch_optional(&self.readers).await?;
-        row.map(|row| Ok((Entry::from_row(&row, 0)?, row.try_get(7)?))).transpose()
+        let row = sqlx::query(sql!("row"))
+            .bind(revision.0)
+            .fetch_optional(&self.readers)
+            .await?;
+        row.map(|row| Ok((Entry::from_row(&row, 0)?, row.try_get(7)?)))
+            .transpose()
     }
 
     /// Up to `limit` events after a revision, or from the oldest, and the revision to go on from.
-    pub async fn events(&self, filter: &EventFilter, since: Option<Revision>, limit: usize) -> Result<(Vec<Event>, Revision), Error> {
+    pub async fn events(
+        &self,
+        filter: &EventFilter,
+        since: Option<Revision>,
+        limit: usize,
+    ) -> Result<(Vec<Event>, Revision), Error> {
         let (head, oldest) = {
             let cache = self.shared.cache.read();
             (cache.head, cache.forgotten)
         };
-        let literal = |part: &String| part.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
-        let pattern = [&filter.resource, &filter.namespace, &filter.name].map(|part| part.as_ref().map_or("%".into(), literal));
-        let query = sqlx::query(sql!("events")).bind(since.unwrap_or(oldest).0).bind(head.0).bind(pattern.join(" "));
+        let literal = |part: &String| {
+            part.replace('\\', r"\\")
+                .replace('%', r"\%")
+                .replace('_', r"\_")
+        };
+        let pattern = [&filter.resource, &filter.namespace, &filter.name]
+            .map(|part| part.as_ref().map_or("%".into(), literal));
+        let query = sqlx::query(sql!("events"))
+            .bind(since.unwrap_or(oldest).0)
+            .bind(head.0)
+            .bind(pattern.join(" "));
         let rows = query.bind(limit as i64).fetch_all(&self.readers).await?;
         if let Some(since) = since {
             let cache = self.shared.cache.read();
@@ -189,17 +257,30 @@ impl Store {
             })
         };
         let events = rows.iter().map(event).collect::<sqlx::Result<Vec<_>>>()?;
-        let upto = events.last().filter(|_| events.len() == limit).map_or(head, |last| last.revision);
+        let upto = events
+            .last()
+            .filter(|_| events.len() == limit)
+            .map_or(head, |last| last.revision);
         Ok((events, upto))
     }
 
     pub async fn receipt(&self, key: &str) -> Result<Option<Receipt>, Error> {
-        let row = sqlx::query_as(sql!("receipt")).bind(key).fetch_optional(&self.readers).await?;
-        Ok(row.map(|(note, body): (String, Vec<u8>)| Receipt { key: key.into(), note, body: Some(body.into()) }))
+        let row = sqlx::query_as(sql!("receipt"))
+            .bind(key)
+            .fetch_optional(&self.readers)
+            .await?;
+        Ok(row.map(|(note, body): (String, Vec<u8>)| Receipt {
+            key: key.into(),
+            note,
+            body: Some(body.into()),
+        }))
     }
 
     pub async fn cursor(&self, name: &str) -> Result<Option<Revision>, Error> {
-        let revision = sqlx::query_scalar(sql!("cursor")).bind(name).fetch_optional(&self.readers).await?;
+        let revision = sqlx::query_scalar(sql!("cursor"))
+            .bind(name)
+            .fetch_optional(&self.readers)
+            .await?;
         Ok(revision.map(Revision))
     }
 }

@@ -43,7 +43,9 @@ impl Shared {
         }
         let cache = self.cache.read();
         for run in changes.chunk_by(|a, b| a.entry.key.resource() == b.entry.key.resource()) {
-            cache.collections[run[0].entry.key.resource()].changed.send_replace(());
+            cache.collections[run[0].entry.key.resource()]
+                .changed
+                .send_replace(());
         }
         self.head.send_replace(last.entry.revision);
     }
@@ -68,13 +70,20 @@ impl Store {
             .connect_lazy_with(options.read_only(true));
         let (jobs, queue) = mpsc::channel(4 * MAX_GROUP);
         tokio::spawn(committer::run(shared.clone(), connection, queue));
-        Ok(Self { shared, readers, jobs })
+        Ok(Self {
+            shared,
+            readers,
+            jobs,
+        })
     }
 
     /// Sets the one listener. It runs when a group is durable and readable, before any writer or
     /// watcher hears of it, so what it derives is never behind an answered write. It must be quick.
     pub fn listen(&self, listener: Listener) {
-        assert!(self.shared.listener.set(listener).is_ok(), "a store has one listener");
+        assert!(
+            self.shared.listener.set(listener).is_ok(),
+            "a store has one listener"
+        );
     }
 
     /// Answers once the transaction is on the disk, with an entry for each mutation.
@@ -89,7 +98,8 @@ impl Store {
 
     /// Durably moves a named position in the events, or drops it.
     pub async fn set_cursor(&self, name: String, revision: Option<Revision>) -> Result<(), Error> {
-        self.ask(|reply| Job::SetCursor(name, revision, reply)).await
+        self.ask(|reply| Job::SetCursor(name, revision, reply))
+            .await
     }
 
     /// Commits what is waiting, and refuses anything later.
@@ -100,7 +110,10 @@ impl Store {
 
     async fn ask<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Result<T, Error> {
         let (reply, answer) = oneshot::channel();
-        self.jobs.send(job(reply)).await.map_err(|_| Error::Closed)?;
+        self.jobs
+            .send(job(reply))
+            .await
+            .map_err(|_| Error::Closed)?;
         answer.await.map_err(|_| Error::Closed)?
     }
 
@@ -126,12 +139,21 @@ impl Store {
     /// How many objects each resource has.
     pub fn counts(&self) -> Vec<(Arc<str>, usize)> {
         let cache = self.shared.cache.read();
-        cache.collections.iter().map(|(name, stored)| (name.clone(), stored.entries.len())).collect()
+        cache
+            .collections
+            .iter()
+            .map(|(name, stored)| (name.clone(), stored.entries.len()))
+            .collect()
     }
 
     /// Wakes when an object of the resource changes.
     pub fn subscribe(&self, resource: &str) -> watch::Receiver<()> {
-        self.shared.cache.write().collection(resource).changed.subscribe()
+        self.shared
+            .cache
+            .write()
+            .collection(resource)
+            .changed
+            .subscribe()
     }
 
     /// Wakes when anything changes.

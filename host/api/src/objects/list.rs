@@ -32,7 +32,13 @@ pub(super) struct Query {
     since: Option<Revision>,
 }
 
-pub(super) async fn list(State(api): State<Api>, Authenticated(caller): Authenticated, Target { kind, key }: Target, Params(query): Params<Query>, request: Request) -> Result<Response, Problem> {
+pub(super) async fn list(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Target { kind, key }: Target,
+    Params(query): Params<Query>,
+    request: Request,
+) -> Result<Response, Problem> {
     let view = View::new(&kind, query.version)?;
     let mut filter = Filter::parse(&kind, &query.label_selector, &query.field_selector)?;
     if let Some(name) = &query.name {
@@ -41,16 +47,26 @@ pub(super) async fn list(State(api): State<Api>, Authenticated(caller): Authenti
     let resume = Some(query.r#continue.as_str()).filter(|token| !token.is_empty());
     if query.watch {
         if query.limit.is_some() || resume.is_some() {
-            return Err(Problem::unreadable("limit and continue are for a list: a watch resumes with since"));
+            return Err(Problem::unreadable(
+                "limit and continue are for a list: a watch resumes with since",
+            ));
         }
         let since = watch::last_event_id(request.headers())?.or(query.since);
-        let events = api.engine.watch(&caller, key.resource(), key.namespace(), filter, since)?;
+        let events = api
+            .engine
+            .watch(&caller, key.resource(), key.namespace(), filter, since)?;
         return watch::respond(api, events, view, request).await;
     }
     if query.since.is_some() {
         return Err(Problem::unreadable("since is for a watch: add watch=true"));
     }
-    let list = List { resource: key.resource(), namespace: key.namespace(), filter, limit: query.limit, resume };
+    let list = List {
+        resource: key.resource(),
+        namespace: key.namespace(),
+        filter,
+        limit: query.limit,
+        resume,
+    };
     let page = api.engine.list(&caller, list).await?;
     Ok(answer::json(body(api, page, view)))
 }

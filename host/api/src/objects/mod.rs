@@ -12,7 +12,10 @@ use http::Method;
 use crate::Routes;
 
 pub(crate) fn add_routes(routes: &mut Routes) {
-    let collections = ["/api/v1/{resource}", "/api/v1/namespaces/{namespace}/{resource}"];
+    let collections = [
+        "/api/v1/{resource}",
+        "/api/v1/namespaces/{namespace}/{resource}",
+    ];
     for collection in collections {
         routes.add(Method::GET, collection, list::list);
         routes.add(Method::POST, collection, write::create);
@@ -31,7 +34,11 @@ pub(crate) fn add_routes(routes: &mut Routes) {
     }
     // A Namespace's own subresources would otherwise read as collections in it.
     let objects = collections.map(|collection| format!("{collection}/{{name}}"));
-    for object in objects.iter().map(String::as_str).chain(["/api/v1/namespaces/{namespace}"]) {
+    for object in objects
+        .iter()
+        .map(String::as_str)
+        .chain(["/api/v1/namespaces/{namespace}"])
+    {
         routes.add(Method::GET, &format!("{object}/status"), read::get);
         routes.add(Method::GET, &format!("{object}/history"), read::history);
         routes.add(Method::GET, &format!("{object}/tree"), read::tree);

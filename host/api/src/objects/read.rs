@@ -20,31 +20,67 @@ pub(super) struct Query {
     version: Option<String>,
 }
 
-pub(super) async fn get(State(api): State<Api>, Authenticated(caller): Authenticated, Target { kind, key }: Target, Params(query): Params<Query>) -> Result<Response, Problem> {
+pub(super) async fn get(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Target { kind, key }: Target,
+    Params(query): Params<Query>,
+) -> Result<Response, Problem> {
     let view = View::new(&kind, query.version)?;
     let mut entry = api.engine.get(&caller, &key)?;
     if let Some(wait) = Wait::parse(query.wait, query.timeout.as_deref())? {
-        let waited = Box::pin(api.engine.wait(&caller, &entry, &wait.until(None), wait.timeout)).await?;
+        let waited = Box::pin(
+            api.engine
+                .wait(&caller, &entry, &wait.until(None), wait.timeout),
+        )
+        .await?;
         entry = waited.map_or_else(|| api.engine.get(&caller, &key), Ok)?;
     }
-    Ok(answer::object(view.render(&api.engine, &entry), entry.revision))
+    Ok(answer::object(
+        view.render(&api.engine, &entry),
+        entry.revision,
+    ))
 }
 
-pub(super) async fn spec(State(api): State<Api>, Authenticated(caller): Authenticated, Target { key, .. }: Target) -> Result<Response, Problem> {
+pub(super) async fn spec(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Target { key, .. }: Target,
+) -> Result<Response, Problem> {
     let entry = api.engine.get(&caller, &key)?;
-    Ok(answer::object(entry.object().spec().to_string().into(), entry.revision))
+    Ok(answer::object(
+        entry.object().spec().to_string().into(),
+        entry.revision,
+    ))
 }
 
-pub(super) async fn scale(State(api): State<Api>, Authenticated(caller): Authenticated, Target { kind, key }: Target) -> Result<Response, Problem> {
+pub(super) async fn scale(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Target { kind, key }: Target,
+) -> Result<Response, Problem> {
     let entry = api.engine.get(&caller, &key)?;
-    Ok(answer::object(api.engine.scale_of(&kind, &entry)?.to_string().into(), entry.revision))
+    Ok(answer::object(
+        api.engine.scale_of(&kind, &entry)?.to_string().into(),
+        entry.revision,
+    ))
 }
 
-pub(super) async fn history(State(api): State<Api>, Authenticated(caller): Authenticated, Target { key, .. }: Target) -> Result<Json<Value>, Problem> {
-    Ok(Json(json!({"items": api.engine.history(&caller, &key).await?})))
+pub(super) async fn history(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Target { key, .. }: Target,
+) -> Result<Json<Value>, Problem> {
+    Ok(Json(
+        json!({"items": api.engine.history(&caller, &key).await?}),
+    ))
 }
 
-pub(super) async fn tree(State(api): State<Api>, Authenticated(caller): Authenticated, Target { key, .. }: Target) -> Result<Response, Problem> {
+pub(super) async fn tree(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Target { key, .. }: Target,
+) -> Result<Response, Problem> {
     let mut json = Vec::new();
     write_tree(&api.engine, &api.engine.tree(&caller, &key)?, &mut json);
     Ok(answer::json(json))

@@ -21,8 +21,15 @@ impl FromRequestParts<Api> for Target {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
-        let params = RawPathParams::from_request_parts(parts, api).await.map_err(|error| Problem::unreadable(error.body_text()))?;
-        let param = |wanted| params.iter().find(|(name, _)| *name == wanted).map_or("", |(_, value)| value);
+        let params = RawPathParams::from_request_parts(parts, api)
+            .await
+            .map_err(|error| Problem::unreadable(error.body_text()))?;
+        let param = |wanted| {
+            params
+                .iter()
+                .find(|(name, _)| *name == wanted)
+                .map_or("", |(_, value)| value)
+        };
         let (resource, namespace, name) = match (param("resource"), param("namespace")) {
             ("", namespace) => (NAMESPACES, "", namespace),
             (resource, namespace) => (resource, namespace, param("name")),
@@ -31,14 +38,21 @@ impl FromRequestParts<Api> for Target {
         let wrong = |detail: String| Err(Problem::new(StatusCode::NOT_FOUND, detail));
         let is_about_one = !name.is_empty() || parts.method == http::Method::POST;
         if kind.is_namespaced() && namespace.is_empty() && is_about_one {
-            return wrong(format!("{resource} live in namespaces: use /api/v1/namespaces/NAMESPACE/{resource}"));
+            return wrong(format!(
+                "{resource} live in namespaces: use /api/v1/namespaces/NAMESPACE/{resource}"
+            ));
         }
         if !kind.is_namespaced() && !namespace.is_empty() {
             return wrong(format!("{resource} are global: use /api/v1/{resource}"));
         }
         if !namespace.is_empty() && !is_dns_label(namespace) {
-            return wrong(format!("{namespace:?} cannot be a namespace: a name has lower-case letters, digits and '-'"));
+            return wrong(format!(
+                "{namespace:?} cannot be a namespace: a name has lower-case letters, digits and '-'"
+            ));
         }
-        Ok(Self { key: ObjectKey::new(resource, namespace, name), kind })
+        Ok(Self {
+            key: ObjectKey::new(resource, namespace, name),
+            kind,
+        })
     }
 }

@@ -39,15 +39,29 @@ impl Feed {
                 WatchEvent::Modified(entry) => ("modified", entry),
                 WatchEvent::Deleted(entry) => ("deleted", entry),
                 WatchEvent::Bookmark(revision) => {
-                    let data = json!({"metadata": {"resourceVersion": revision}}).to_string().into();
-                    return Frame { id: Some(revision), event: "bookmark", data };
+                    let data = json!({"metadata": {"resourceVersion": revision}})
+                        .to_string()
+                        .into();
+                    return Frame {
+                        id: Some(revision),
+                        event: "bookmark",
+                        data,
+                    };
                 }
             };
-            Frame { id: Some(entry.revision), event, data: self.view.render(&self.api.engine, &entry) }
+            Frame {
+                id: Some(entry.revision),
+                event,
+                data: self.view.render(&self.api.engine, &entry),
+            }
         };
         Some(match self.watch.next().await? {
             Ok(events) => events.into_iter().map(frame).collect(),
-            Err(error) => vec![Frame { id: None, event: "error", data: Problem::from(error).to_json().to_string().into() }],
+            Err(error) => vec![Frame {
+                id: None,
+                event: "error",
+                data: Problem::from(error).to_json().to_string().into(),
+            }],
         })
     }
 }
@@ -56,14 +70,30 @@ impl Feed {
 pub(super) fn last_event_id(headers: &HeaderMap) -> Result<Option<Revision>, Problem> {
     let id = headers.get("last-event-id").filter(|id| !id.is_empty());
     let parse = |id: &http::HeaderValue| id.to_str().unwrap_or_default().parse();
-    id.map(parse).transpose().map_err(|error| Problem::unreadable(format!("Last-Event-ID: {error}")))
+    id.map(parse)
+        .transpose()
+        .map_err(|error| Problem::unreadable(format!("Last-Event-ID: {error}")))
 }
 
-pub(super) async fn respond(api: Api, watch: Watch, view: View, request: Request) -> Result<Response, Problem> {
+pub(super) async fn respond(
+    api: Api,
+    watch: Watch,
+    view: View,
+    request: Request,
+) -> Result<Response, Problem> {
     let feed = Feed { api, watch, view };
-    if request.headers().get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
-        let upgrade = WebSocketUpgrade::from_request(request, &()).await.map_err(|error| Problem::unreadable(error.body_text()))?;
-        let upgrade = upgrade.read_buffer_size(1024).max_message_size(4096).max_frame_size(4096);
+    if request
+        .headers()
+        .get(UPGRADE)
+        .is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket"))
+    {
+        let upgrade = WebSocketUpgrade::from_request(request, &())
+            .await
+            .map_err(|error| Problem::unreadable(error.body_text()))?;
+        let upgrade = upgrade
+            .read_buffer_size(1024)
+            .max_message_size(4096)
+            .max_frame_size(4096);
         return Ok(upgrade.on_upgrade(async |socket| _ = send_messages(socket, feed).await));
     }
     let chunks = futures::stream::unfold(feed, async |mut feed| {
@@ -79,7 +109,14 @@ pub(super) async fn respond(api: Api, watch: Watch, view: View, request: Request
         }
         Some((Ok::<_, Infallible>(Bytes::from(chunk)), feed))
     });
-    Ok(([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-store")], Body::from_stream(chunks)).into_response())
+    Ok((
+        [
+            (CONTENT_TYPE, "text/event-stream"),
+            (CACHE_CONTROL, "no-store"),
+        ],
+        Body::from_stream(chunks),
+    )
+        .into_response())
 }
 
 async fn send_messages(mut socket: WebSocket, mut feed: Feed) -> Result<(), axum::Error> {
@@ -92,9 +129,15 @@ async fn send_messages(mut socket: WebSocket, mut feed: Feed) -> Result<(), axum
                 Some(_) => continue,
             },
         };
-        let Some(frames) = frames else { return socket.close().await };
+        let Some(frames) = frames else {
+            return socket.close().await;
+        };
         for Frame { id, event, data } in frames {
-            let message = format!(r#"{{"id":{},"event":"{event}","data":{}}}"#, json!(id), String::from_utf8_lossy(&data));
+            let message = format!(
+                r#"{{"id":{},"event":"{event}","data":{}}}"#,
+                json!(id),
+                String::from_utf8_lossy(&data)
+            );
             socket.feed(Message::text(message)).await?;
         }
         socket.flush().await?;

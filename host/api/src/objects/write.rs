@@ -6,7 +6,9 @@ use axum::response::Response;
 use http::header::{LOCATION, WARNING};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde::Deserialize;
-use setpoint_engine::{Caller, Delete, Document, Edit, Error, Outcome, UnknownFields, Write, Written};
+use setpoint_engine::{
+    Caller, Delete, Document, Edit, Error, Outcome, UnknownFields, Write, Written,
+};
 use setpoint_model::Revision;
 
 use super::answer;
@@ -51,7 +53,11 @@ impl FromRequest<Api> for Asked {
         let ignores = query.field_validation == Some(FieldValidation::Ignore);
         Ok(Self {
             wait: Wait::parse(query.wait, query.timeout.as_deref())?,
-            unknown_fields: if ignores { UnknownFields::Drop } else { UnknownFields::Refuse },
+            unknown_fields: if ignores {
+                UnknownFields::Drop
+            } else {
+                UnknownFields::Refuse
+            },
             document: body::document(&parts.headers, content).await?,
             api: api.clone(),
             caller,
@@ -65,12 +71,20 @@ impl FromRequest<Api> for Asked {
 impl Asked {
     async fn write(&self, edit: impl FnOnce(Document) -> Edit) -> Result<Written, Problem> {
         let Target { kind, key } = &self.target;
-        let idempotency_key = self.headers.get("idempotency-key").filter(|_| self.method == Method::POST);
+        let idempotency_key = self
+            .headers
+            .get("idempotency-key")
+            .filter(|_| self.method == Method::POST);
         let write = Write {
             precondition: precondition(&self.headers)?,
             unknown_fields: self.unknown_fields,
             idempotency_key: idempotency_key.map(|key| key.to_str().unwrap_or_default()),
-            ..Write::new(kind, key.namespace(), key.name(), edit(self.document.clone()))
+            ..Write::new(
+                kind,
+                key.namespace(),
+                key.name(),
+                edit(self.document.clone()),
+            )
         };
         let written = self.api.engine.write(&self.caller, write).await?;
         self.wait_on(written).await
@@ -79,8 +93,18 @@ impl Asked {
     async fn wait_on(&self, mut written: Written) -> Result<Written, Problem> {
         if let Some(wait) = &self.wait {
             let is_deleted = self.method == Method::DELETE;
-            let until = if is_deleted { setpoint_engine::Until::Deleted } else { wait.until(Some(written.entry.metadata().generation)) };
-            match Box::pin(self.api.engine.wait(&self.caller, &written.entry, &until, wait.timeout)).await? {
+            let until = if is_deleted {
+                setpoint_engine::Until::Deleted
+            } else {
+                wait.until(Some(written.entry.metadata().generation))
+            };
+            match Box::pin(
+                self.api
+                    .engine
+                    .wait(&self.caller, &written.entry, &until, wait.timeout),
+            )
+            .await?
+            {
                 Some(entry) => written.entry = entry,
                 None if is_deleted => written.outcome = Outcome::Deleted,
                 None => {}
@@ -95,7 +119,10 @@ impl Asked {
             *response.status_mut() = StatusCode::CREATED;
         }
         let headers = response.headers_mut();
-        headers.insert("setpoint-result", HeaderValue::from_static(written.outcome.as_str()));
+        headers.insert(
+            "setpoint-result",
+            HeaderValue::from_static(written.outcome.as_str()),
+        );
         if written.replayed {
             headers.insert("idempotent-replayed", HeaderValue::from_static("true"));
         }
@@ -105,20 +132,29 @@ impl Asked {
 
     fn deprecation(&self, written: &Written) -> Option<HeaderValue> {
         let kind = &self.target.kind;
-        kind.definition.served().find(|version| version.deprecated == Some(true))?;
+        kind.definition
+            .served()
+            .find(|version| version.deprecated == Some(true))?;
         let api_version = written.entry.object().api_version;
-        let version = kind.version(&api_version).filter(|version| version.deprecated == Some(true))?;
-        let text = version.deprecation_warning.clone().unwrap_or(format!("{api_version} {} is deprecated", kind.name()));
+        let version = kind
+            .version(&api_version)
+            .filter(|version| version.deprecated == Some(true))?;
+        let text = version
+            .deprecation_warning
+            .clone()
+            .unwrap_or(format!("{api_version} {} is deprecated", kind.name()));
         format!("299 - {text:?}").try_into().ok()
     }
 
     /// The optional body of a DELETE or a rollback.
     fn options<T: serde::de::DeserializeOwned + Default>(&self) -> Result<T, Problem> {
-        if matches!(&self.document, Document::Json(bytes) | Document::Yaml(bytes) if bytes.trim_ascii().is_empty()) {
+        if matches!(&self.document, Document::Json(bytes) | Document::Yaml(bytes) if bytes.trim_ascii().is_empty())
+        {
             return Ok(T::default());
         }
         let options = serde_path_to_error::deserialize(self.document.parse()?);
-        Ok(options.map_err(|error| Error::invalid(error.path().to_string(), error.inner().to_string()))?)
+        Ok(options
+            .map_err(|error| Error::invalid(error.path().to_string(), error.inner().to_string()))?)
     }
 }
 
@@ -128,9 +164,18 @@ pub(super) async fn create(asked: Asked) -> Result<Response, Problem> {
     let key = &written.entry.key;
     let location = match key.namespace() {
         "" => format!("/api/v1/{}/{}", key.resource(), key.name()),
-        namespace => format!("/api/v1/namespaces/{namespace}/{}/{}", key.resource(), key.name()),
+        namespace => format!(
+            "/api/v1/namespaces/{namespace}/{}/{}",
+            key.resource(),
+            key.name()
+        ),
     };
-    response.headers_mut().extend(location.try_into().ok().map(|location| (LOCATION, location)));
+    response.headers_mut().extend(
+        location
+            .try_into()
+            .ok()
+            .map(|location| (LOCATION, location)),
+    );
     Ok(response)
 }
 
@@ -148,7 +193,10 @@ pub(super) async fn patch(asked: Asked) -> Result<Response, Problem> {
 
 pub(super) async fn scale(asked: Asked) -> Result<Response, Problem> {
     let written = asked.write(Edit::Scale).await?;
-    let scale = asked.api.engine.scale_of(&asked.target.kind, &written.entry)?;
+    let scale = asked
+        .api
+        .engine
+        .scale_of(&asked.target.kind, &written.entry)?;
     Ok(asked.answer(&written).map(|_| scale.to_string().into()))
 }
 
@@ -178,15 +226,35 @@ pub(super) async fn delete(asked: Asked) -> Result<Response, Problem> {
         resource_version: Option<Revision>,
         uid: Option<String>,
     }
-    let Options { metadata: Identity { resource_version, uid }, dry_run, propagation_policy } = asked.options()?;
+    let Options {
+        metadata: Identity {
+            resource_version,
+            uid,
+        },
+        dry_run,
+        propagation_policy,
+    } = asked.options()?;
     if dry_run.is_some() || propagation_policy.as_deref() == Some("Orphan") {
-        return Err(Problem::unreadable("the body of a DELETE takes preconditions only: children always go with their owner"));
+        return Err(Problem::unreadable(
+            "the body of a DELETE takes preconditions only: children always go with their owner",
+        ));
     }
-    let delete = Delete { precondition: precondition(&asked.headers)?, resource_version, uid };
-    let written = asked.api.engine.delete(&asked.caller, &asked.target.key, &delete).await?;
+    let delete = Delete {
+        precondition: precondition(&asked.headers)?,
+        resource_version,
+        uid,
+    };
+    let written = asked
+        .api
+        .engine
+        .delete(&asked.caller, &asked.target.key, &delete)
+        .await?;
     Ok(asked.answer(&asked.wait_on(written).await?))
 }
 
 pub(super) async fn status(_: Asked) -> Problem {
-    Problem::new(StatusCode::FORBIDDEN, "only the loop writes status, from what it observes: change the spec instead")
+    Problem::new(
+        StatusCode::FORBIDDEN,
+        "only the loop writes status, from what it observes: change the spec instead",
+    )
 }

@@ -28,14 +28,22 @@ impl Caller {
     pub fn system() -> Self {
         Self(Arc::new(Identity {
             name: "system:setpoint".into(),
-            grant: Some(Grant { namespace: None, role: "admin".into() }),
+            grant: Some(Grant {
+                namespace: None,
+                role: "admin".into(),
+            }),
             ..Identity::default()
         }))
     }
 
     /// Someone whom an identity provider vouches for. They hold only what bindings give them.
     pub fn external(name: String, groups: Vec<String>, expires_at: Timestamp) -> Self {
-        Self(Arc::new(Identity { name, groups, expires_at: Some(expires_at), ..Identity::default() }))
+        Self(Arc::new(Identity {
+            name,
+            groups,
+            expires_at: Some(expires_at),
+            ..Identity::default()
+        }))
     }
 
     pub(super) fn of_token(entry: &Entry) -> Option<(Digest, Self)> {

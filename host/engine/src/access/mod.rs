@@ -14,7 +14,9 @@ use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use jiff::Timestamp;
 use parking_lot::RwLock;
 use setpoint_model::Digest;
-use setpoint_model::kinds::{DEFINITIONS, GLOBAL_ROLE_BINDINGS, GLOBAL_TOKENS, ROLE_BINDINGS, ROLES, TOKENS, Verb};
+use setpoint_model::kinds::{
+    DEFINITIONS, GLOBAL_ROLE_BINDINGS, GLOBAL_TOKENS, ROLE_BINDINGS, ROLES, TOKENS, Verb,
+};
 use setpoint_store::{Change, Entry, Range, Store};
 use tokio::sync::watch;
 
@@ -47,10 +49,18 @@ impl Access {
             grants: ArcSwap::from_pointee(Grants::load(store)),
             changed: watch::Sender::new(()),
             limit,
-            limiter: RateLimiter::keyed(Quota::per_second(limit.per_second).allow_burst(limit.burst)),
+            limiter: RateLimiter::keyed(
+                Quota::per_second(limit.per_second).allow_burst(limit.burst),
+            ),
         };
         for resource in [TOKENS, GLOBAL_TOKENS] {
-            for entry in store.list(Range { resource, namespace: None }).1 {
+            for entry in store
+                .list(Range {
+                    resource,
+                    namespace: None,
+                })
+                .1
+            {
                 access.follow_token(&entry);
             }
         }
@@ -80,7 +90,9 @@ impl Access {
 
     /// A finalizer may keep a deleted token's object, but not its power.
     fn follow_token(&self, entry: &Entry) {
-        let Some((hash, caller)) = Caller::of_token(entry) else { return };
+        let Some((hash, caller)) = Caller::of_token(entry) else {
+            return;
+        };
         if entry.flags.gone || entry.flags.deleting {
             self.tokens.write().remove(&hash);
         } else {
@@ -94,8 +106,13 @@ impl Access {
     }
 
     fn check_standing(&self, caller: &Caller) -> Result<(), Error> {
-        if let Some(expiry) = caller.expires_at().filter(|expiry| *expiry <= Timestamp::now()) {
-            return Err(Error::Unauthenticated(format!("the token expired at {expiry}: get a new one")));
+        if let Some(expiry) = caller
+            .expires_at()
+            .filter(|expiry| *expiry <= Timestamp::now())
+        {
+            return Err(Error::Unauthenticated(format!(
+                "the token expired at {expiry}: get a new one"
+            )));
         }
         match caller.token() {
             Some(hash) if !self.tokens.read().contains_key(&hash) => Err(unknown_token()),
@@ -105,14 +122,22 @@ impl Access {
 }
 
 fn unknown_token() -> Error {
-    Error::Unauthenticated("the token is unknown or was revoked: get one with `setpoint token create`".into())
+    Error::Unauthenticated(
+        "the token is unknown or was revoked: get one with `setpoint token create`".into(),
+    )
 }
 
 impl Engine {
     /// The holder of one of this installation's tokens.
     pub fn authenticate(&self, token: &str) -> Result<Caller, Error> {
         let hash = Digest::of(token.as_bytes());
-        let caller = self.access.tokens.read().get(&hash).cloned().ok_or_else(unknown_token)?;
+        let caller = self
+            .access
+            .tokens
+            .read()
+            .get(&hash)
+            .cloned()
+            .ok_or_else(unknown_token)?;
         self.access.check_standing(&caller)?;
         Ok(caller)
     }
@@ -127,21 +152,30 @@ impl Engine {
             return Ok(());
         }
         let Access { limiter, limit, .. } = &self.access;
-        limiter.check_key(&caller.name().to_owned()).map_err(|until| Error::RateLimited {
-            per_second: limit.per_second.get(),
-            retry_after: until.wait_time_from(limiter.clock().now()),
-        })
+        limiter
+            .check_key(&caller.name().to_owned())
+            .map_err(|until| Error::RateLimited {
+                per_second: limit.per_second.get(),
+                retry_after: until.wait_time_from(limiter.clock().now()),
+            })
     }
 
     /// Whether the caller administers the whole installation.
     pub fn is_admin(&self, caller: &Caller) -> bool {
-        self.access.grants.load().held_by(caller).any(Grant::is_global_admin)
+        self.access
+            .grants
+            .load()
+            .held_by(caller)
+            .any(Grant::is_global_admin)
     }
 
     /// The namespaces that the caller has a role in. None means that it has one in all.
     pub fn namespaces_of(&self, caller: &Caller) -> Option<Vec<String>> {
         let grants = self.access.grants.load();
-        let mut namespaces: Vec<_> = grants.held_by(caller).map(|grant| grant.namespace.clone()).collect::<Option<_>>()?;
+        let mut namespaces: Vec<_> = grants
+            .held_by(caller)
+            .map(|grant| grant.namespace.clone())
+            .collect::<Option<_>>()?;
         namespaces.sort();
         namespaces.dedup();
         Some(namespaces)
@@ -150,10 +184,21 @@ impl Engine {
     /// An empty namespace stands for a global kind, or for all namespaces.
     pub fn allows(&self, caller: &Caller, verb: Verb, kind: &Kind, namespace: &str) -> bool {
         // Schemas are what discovery publishes to everyone.
-        (verb.reads() && kind.is(DEFINITIONS)) || self.access.grants.load().allow(caller, verb, kind.into(), namespace)
+        (verb.reads() && kind.is(DEFINITIONS))
+            || self
+                .access
+                .grants
+                .load()
+                .allow(caller, verb, kind.into(), namespace)
     }
 
-    pub fn authorize(&self, caller: &Caller, verb: Verb, kind: &Kind, namespace: &str) -> Result<(), Error> {
+    pub fn authorize(
+        &self,
+        caller: &Caller,
+        verb: Verb,
+        kind: &Kind,
+        namespace: &str,
+    ) -> Result<(), Error> {
         if self.allows(caller, verb, kind, namespace) {
             return Ok(());
         }
@@ -167,11 +212,22 @@ impl Engine {
         } else {
             self.access.grants.load().describe(caller)
         };
-        Err(Error::Forbidden(format!("{} may not {} {}{place}: {why}", caller.name(), verb.as_str(), kind.resource)))
+        Err(Error::Forbidden(format!(
+            "{} may not {} {}{place}: {why}",
+            caller.name(),
+            verb.as_str(),
+            kind.resource
+        )))
     }
 
     /// Resolves once the caller may no longer do this, or the kind is gone. A stream ends then.
-    pub async fn lapsed(&self, caller: &Caller, verb: Verb, resource: &str, namespace: &str) -> Error {
+    pub async fn lapsed(
+        &self,
+        caller: &Caller,
+        verb: Verb,
+        resource: &str,
+        namespace: &str,
+    ) -> Error {
         let mut changed = self.access.changed.subscribe();
         loop {
             let permitted = self.access.check_standing(caller).and_then(|()| {
@@ -181,7 +237,10 @@ impl Engine {
                 return error;
             }
             match caller.expires_at() {
-                Some(expiry) => _ = tokio::time::timeout(crate::reconcile::until(expiry), changed.changed()).await,
+                Some(expiry) => {
+                    _ = tokio::time::timeout(crate::reconcile::until(expiry), changed.changed())
+                        .await
+                }
                 None => _ = changed.changed().await,
             }
         }

@@ -1,6 +1,8 @@
 //! What each role permits, wherever it is held.
 
-use setpoint_model::kinds::{GLOBAL_ROLE_BINDINGS, GLOBAL_TOKENS, ROLE_BINDINGS, ROLES, RoleSpec, TOKENS, Verb};
+use setpoint_model::kinds::{
+    GLOBAL_ROLE_BINDINGS, GLOBAL_TOKENS, ROLE_BINDINGS, ROLES, RoleSpec, TOKENS, Verb,
+};
 
 use crate::Kind;
 
@@ -46,14 +48,22 @@ impl Role<'_> {
         if !verb.reads() && (target.internal || !target.namespaced) {
             return false;
         }
-        let is_about_access = matches!(target.resource, ROLES | ROLE_BINDINGS | GLOBAL_ROLE_BINDINGS | TOKENS | GLOBAL_TOKENS);
+        let is_about_access = matches!(
+            target.resource,
+            ROLES | ROLE_BINDINGS | GLOBAL_ROLE_BINDINGS | TOKENS | GLOBAL_TOKENS
+        );
         match self {
             Self::Viewer => verb.reads() && !is_about_access,
             Self::Developer => !is_about_access,
             Self::Admin => true,
             Self::Custom(role) => role.rules.iter().any(|rule| {
-                rule.verbs.iter().any(|listed| *listed == verb || *listed == Verb::Any)
-                    && rule.resources.iter().any(|listed| listed == target.resource || listed == "*")
+                rule.verbs
+                    .iter()
+                    .any(|listed| *listed == verb || *listed == Verb::Any)
+                    && rule
+                        .resources
+                        .iter()
+                        .any(|listed| listed == target.resource || listed == "*")
             }),
         }
     }

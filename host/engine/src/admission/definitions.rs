@@ -17,14 +17,26 @@ use crate::{Error, Kind};
 const RESERVED: [&str; 4] = ["blobs", "events", "plans", "schemas"];
 
 impl Stage<'_> {
-    pub(super) async fn check_definition(&mut self, key: &ObjectKey, spec: DefinitionSpec) -> Result<(), Error> {
+    pub(super) async fn check_definition(
+        &mut self,
+        key: &ObjectKey,
+        spec: DefinitionSpec,
+    ) -> Result<(), Error> {
         self.rely_on_catalog(DEFINITIONS);
         let next = Kind::new(spec, None);
         self.check_names(key, &next)?;
         let schema = shared_schema(&next.definition)?;
-        if let Some(driver) = next.definition.driver_ref.as_ref().filter(|_| !matches!(self.author, Author::Builtin)) {
+        if let Some(driver) = next
+            .definition
+            .driver_ref
+            .as_ref()
+            .filter(|_| !matches!(self.author, Author::Builtin))
+        {
             self.rely_on_catalog(PLUGINS);
-            let loaded = self.engine.plugin(&self.catalog, &driver.name, World::Driver).await;
+            let loaded = self
+                .engine
+                .plugin(&self.catalog, &driver.name, World::Driver)
+                .await;
             loaded.map_err(|failure| Error::invalid("spec.driverRef.name", failure.message))?;
         }
         let Some(present) = self.catalog.get(&next.resource).cloned() else {
@@ -36,60 +48,121 @@ impl Stage<'_> {
             ("spec.names.kind", old.names.kind != new.names.kind),
             ("spec.scope", old.scope != new.scope),
             ("spec.recordOf", old.record_of != new.record_of),
-            ("spec.driverRef", old.driver_ref.is_some() && old.driver_ref != new.driver_ref),
+            (
+                "spec.driverRef",
+                old.driver_ref.is_some() && old.driver_ref != new.driver_ref,
+            ),
         ];
-        let changed = fixed.into_iter().find(|(_, changed)| *changed).map(|(path, _)| path);
-        if changed.is_none() && same_schema && present.api_versions().iter().all(|version| next.version(version).is_some()) {
+        let changed = fixed
+            .into_iter()
+            .find(|(_, changed)| *changed)
+            .map(|(path, _)| path);
+        if changed.is_none()
+            && same_schema
+            && present
+                .api_versions()
+                .iter()
+                .all(|version| next.version(version).is_some())
+        {
             return Ok(());
         }
-        let (revision, entries) = self.engine.store.list(Range { resource: &next.resource, namespace: None });
+        let (revision, entries) = self.engine.store.list(Range {
+            resource: &next.resource,
+            namespace: None,
+        });
         self.guard(Guard::Quiet(next.resource.clone(), revision));
         let mut stranded = Vec::new();
         for entry in entries {
             tokio::task::coop::consume_budget().await;
             let fault = match changed {
-                Some(path) => Some(FieldError::new(path, "cannot change while the kind has objects")),
+                Some(path) => Some(FieldError::new(
+                    path,
+                    "cannot change while the kind has objects",
+                )),
                 None => misfit(&next, &schema, &entry),
             };
-            stranded.extend(fault.map(|fault| FieldError::new(fault.path, format!("would strand {}: {}", entry.key, fault.message))));
+            stranded.extend(fault.map(|fault| {
+                FieldError::new(
+                    fault.path,
+                    format!("would strand {}: {}", entry.key, fault.message),
+                )
+            }));
             if stranded.len() == 100 {
                 break;
             }
         }
-        if stranded.is_empty() { Ok(()) } else { Err(stranded.into()) }
+        if stranded.is_empty() {
+            Ok(())
+        } else {
+            Err(stranded.into())
+        }
     }
 
     fn check_names(&self, key: &ObjectKey, next: &Kind) -> Result<(), Error> {
         let spec = &next.definition;
         if !is_dns_subdomain(&spec.group) || !(spec.group.contains('.') || spec.group == GROUP) {
-            return Err(Error::invalid("spec.group", "must be a domain name with a dot, such as example.com"));
+            return Err(Error::invalid(
+                "spec.group",
+                "must be a domain name with a dot, such as example.com",
+            ));
         }
         let name = format!("{}.{}", spec.names.plural, spec.group);
         if key.name() != name {
-            return Err(Error::invalid("metadata.name", format!("must be {name:?}: the plural, a dot and the group")));
+            return Err(Error::invalid(
+                "metadata.name",
+                format!("must be {name:?}: the plural, a dot and the group"),
+            ));
         }
-        if RESERVED.contains(&&*next.resource) || self.catalog.get(&next.resource).is_some_and(|kind| kind.source.is_none()) {
-            return Err(Error::invalid("spec.names.plural", "is one of the core's own: choose another group"));
+        if RESERVED.contains(&&*next.resource)
+            || self
+                .catalog
+                .get(&next.resource)
+                .is_some_and(|kind| kind.source.is_none())
+        {
+            return Err(Error::invalid(
+                "spec.names.plural",
+                "is one of the core's own: choose another group",
+            ));
         }
-        if let Some(other) = self.catalog.find(&next.api_version, next.name()).filter(|other| other.resource != next.resource) {
-            return Err(Error::invalid("spec.names.kind", format!("is already the kind of {}", other.resource)));
+        if let Some(other) = self
+            .catalog
+            .find(&next.api_version, next.name())
+            .filter(|other| other.resource != next.resource)
+        {
+            return Err(Error::invalid(
+                "spec.names.kind",
+                format!("is already the kind of {}", other.resource),
+            ));
         }
         if spec.driver_ref.is_some() && spec.record_of.is_some() {
-            return Err(Error::invalid("spec.driverRef", "a record has no driver: its owner's function writes its status"));
+            return Err(Error::invalid(
+                "spec.driverRef",
+                "a record has no driver: its owner's function writes its status",
+            ));
         }
         Ok(())
     }
 
     pub(super) fn check_definition_unused(&mut self, key: &ObjectKey) -> Result<(), Error> {
-        let defined = self.catalog.kinds().find(|kind| kind.source.as_ref().is_some_and(|(source, _)| source == key));
+        let defined = self.catalog.kinds().find(|kind| {
+            kind.source
+                .as_ref()
+                .is_some_and(|(source, _)| source == key)
+        });
         let Some(resource) = defined.map(|kind| kind.resource.clone()) else {
             return Ok(());
         };
-        let (revision, entries) = self.engine.store.list(Range { resource: &resource, namespace: None });
+        let (revision, entries) = self.engine.store.list(Range {
+            resource: &resource,
+            namespace: None,
+        });
         self.guard(Guard::Quiet(resource, revision));
         match abridge(entries.iter().map(|entry| entry.key.to_string()), ", ") {
             none if none.is_empty() => Ok(()),
-            names => Err(Error::Conflict(format!("deleting Definition {:?} would strand {names}: delete those first", key.name()))),
+            names => Err(Error::Conflict(format!(
+                "deleting Definition {:?} would strand {names}: delete those first",
+                key.name()
+            ))),
         }
     }
 }
@@ -98,17 +171,32 @@ impl Stage<'_> {
 fn shared_schema(spec: &DefinitionSpec) -> Result<Schema, Error> {
     let preferred = spec.preferred();
     if !preferred.is_served() {
-        return Err(Error::invalid("spec.versions", "at least one version must be served"));
+        return Err(Error::invalid(
+            "spec.versions",
+            "at least one version must be served",
+        ));
     }
-    if spec.versions.iter().filter(|version| version.storage == Some(true)).count() > 1 {
-        return Err(Error::invalid("spec.versions", "only one version can be the storage version"));
+    if spec
+        .versions
+        .iter()
+        .filter(|version| version.storage == Some(true))
+        .count()
+        > 1
+    {
+        return Err(Error::invalid(
+            "spec.versions",
+            "only one version can be the storage version",
+        ));
     }
     let schema = preferred.schema();
     let (mut names, mut place) = (HashSet::new(), String::new());
     for (index, version) in spec.versions.iter().enumerate() {
         let path = format!("spec.versions[{index}].schema.openAPIV3Schema");
         if !names.insert(&version.name) {
-            return Err(Error::invalid(format!("spec.versions[{index}].name"), "is listed twice"));
+            return Err(Error::invalid(
+                format!("spec.versions[{index}].name"),
+                "is listed twice",
+            ));
         } else if version.name == preferred.name {
             place = path;
         } else if version.is_served() && meaning(version.schema()) != meaning(schema.clone()) {
@@ -120,7 +208,12 @@ fn shared_schema(spec: &DefinitionSpec) -> Result<Schema, Error> {
         }
     }
     Schema::compile(&schema).map_err(|errors| {
-        let placed = |error: FieldError| FieldError::new(format!("{place}.{}", error.path).trim_end_matches('.'), error.message);
+        let placed = |error: FieldError| {
+            FieldError::new(
+                format!("{place}.{}", error.path).trim_end_matches('.'),
+                error.message,
+            )
+        };
         errors.into_iter().map(placed).collect::<Vec<_>>().into()
     })
 }
@@ -131,7 +224,10 @@ fn meaning(mut schema: Value) -> Value {
         match value {
             Value::Object(fields) => {
                 fields.retain(|name, value| name != "description" || !value.is_string());
-                fields.iter_mut().filter(|(name, _)| *name != "default").for_each(|(_, value)| strip(value));
+                fields
+                    .iter_mut()
+                    .filter(|(name, _)| *name != "default")
+                    .for_each(|(_, value)| strip(value));
             }
             Value::Array(items) => items.iter_mut().for_each(strip),
             _ => {}
@@ -145,13 +241,23 @@ fn meaning(mut schema: Value) -> Value {
 fn misfit(next: &Kind, schema: &Schema, entry: &Entry) -> Option<FieldError> {
     let object = entry.object();
     if next.version(&object.api_version).is_none() {
-        let message = format!("it is stored as {}, so write it at a version that stays served", object.api_version);
+        let message = format!(
+            "it is stored as {}, so write it at a version that stays served",
+            object.api_version
+        );
         return Some(FieldError::new("spec.versions", message));
     }
     let mut stored = object.to_value();
     schema.apply_defaults(&mut stored);
     // A rule may hold only on a create, or only against an old value, and strand nothing by that.
-    let check = |old| schema.admit(&mut stored.clone(), old, UnknownFields::Refuse).err();
+    let check = |old| {
+        schema
+            .admit(&mut stored.clone(), old, UnknownFields::Refuse)
+            .err()
+    };
     let errors = check(None).and_then(|_| check(Some(&stored)))?;
-    Some(FieldError::new("spec.versions", errors.first()?.to_string()))
+    Some(FieldError::new(
+        "spec.versions",
+        errors.first()?.to_string(),
+    ))
 }

@@ -8,13 +8,39 @@ use setpoint_schema::UnknownFields;
 use crate::error::suggest;
 use crate::{Error, Kind};
 
-const WRITABLE: [&str; 9] = ["name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences", "resourceVersion", "uid"];
+const WRITABLE: [&str; 9] = [
+    "name",
+    "generateName",
+    "namespace",
+    "labels",
+    "annotations",
+    "finalizers",
+    "ownerReferences",
+    "resourceVersion",
+    "uid",
+];
 /// What a read, here or from Kubernetes, adds. It may be sent back, and is not heeded.
-const READ_ONLY: [&str; 6] = ["generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "selfLink"];
+const READ_ONLY: [&str; 6] = [
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+    "selfLink",
+];
 
-pub(super) fn read(kind: &Kind, key: &ObjectKey, mut document: Value, before: Option<&Object>, unknown: UnknownFields) -> Result<Object, Error> {
+pub(super) fn read(
+    kind: &Kind,
+    key: &ObjectKey,
+    mut document: Value,
+    before: Option<&Object>,
+    unknown: UnknownFields,
+) -> Result<Object, Error> {
     let Value::Object(fields) = &mut document else {
-        return Err(Error::invalid("", "must be an object with apiVersion, kind, metadata and spec"));
+        return Err(Error::invalid(
+            "",
+            "must be an object with apiVersion, kind, metadata and spec",
+        ));
     };
     let api_version = api_version(kind, fields, before)?;
     let metadata = metadata(kind, key, fields, before, unknown)?;
@@ -35,27 +61,56 @@ pub(super) fn read(kind: &Kind, key: &ObjectKey, mut document: Value, before: Op
     }
     match document {
         Value::Object(mut content) if faults.is_empty() => {
-            content.retain(|name, _| !matches!(name.as_str(), "apiVersion" | "kind" | "metadata" | "status"));
-            Ok(Object { api_version, kind: kind.name().into(), metadata, content, status: None })
+            content.retain(|name, _| {
+                !matches!(name.as_str(), "apiVersion" | "kind" | "metadata" | "status")
+            });
+            Ok(Object {
+                api_version,
+                kind: kind.name().into(),
+                metadata,
+                content,
+                status: None,
+            })
         }
         _ => Err(faults.into()),
     }
 }
 
 /// The URL already says the kind, so a document may leave out its type, but not contradict it.
-fn api_version(kind: &Kind, fields: &mut Map<String, Value>, before: Option<&Object>) -> Result<String, Error> {
+fn api_version(
+    kind: &Kind,
+    fields: &mut Map<String, Value>,
+    before: Option<&Object>,
+) -> Result<String, Error> {
     if fill(fields, "kind", kind.name()) != kind.name() {
-        return Err(Error::invalid("kind", format!("must be {:?} at this URL", kind.name())));
+        return Err(Error::invalid(
+            "kind",
+            format!("must be {:?} at this URL", kind.name()),
+        ));
     }
     let usual = before.map_or(&kind.api_version, |before| &before.api_version);
     match fill(fields, "apiVersion", usual).as_str() {
         Some(given) if kind.version(given).is_some() => Ok(given.into()),
-        _ => Err(Error::invalid("apiVersion", format!("must be a served version: {}", kind.api_versions().join(", ")))),
+        _ => Err(Error::invalid(
+            "apiVersion",
+            format!(
+                "must be a served version: {}",
+                kind.api_versions().join(", ")
+            ),
+        )),
     }
 }
 
-fn metadata(kind: &Kind, key: &ObjectKey, fields: &mut Map<String, Value>, before: Option<&Object>, unknown: UnknownFields) -> Result<Metadata, Error> {
-    let slot = fields.entry("metadata").or_insert_with(|| Map::new().into());
+fn metadata(
+    kind: &Kind,
+    key: &ObjectKey,
+    fields: &mut Map<String, Value>,
+    before: Option<&Object>,
+    unknown: UnknownFields,
+) -> Result<Metadata, Error> {
+    let slot = fields
+        .entry("metadata")
+        .or_insert_with(|| Map::new().into());
     let Value::Object(given) = slot else {
         return Err(Error::invalid("metadata", "must be an object"));
     };
@@ -63,28 +118,44 @@ fn metadata(kind: &Kind, key: &ObjectKey, fields: &mut Map<String, Value>, befor
     given.retain(|name, value| {
         let writable = WRITABLE.contains(&name.as_str());
         if !writable && unknown == UnknownFields::Refuse && !READ_ONLY.contains(&name.as_str()) {
-            faults.push(FieldError::new(format!("metadata.{name}"), format!("unknown field{}", suggest(name, WRITABLE))));
+            faults.push(FieldError::new(
+                format!("metadata.{name}"),
+                format!("unknown field{}", suggest(name, WRITABLE)),
+            ));
         }
         writable && !value.is_null() && *value != ""
     });
     if fill(given, "name", key.name()) != key.name() {
-        faults.push(FieldError::new("metadata.name", format!("must be {:?}, as in the URL", key.name())));
+        faults.push(FieldError::new(
+            "metadata.name",
+            format!("must be {:?}, as in the URL", key.name()),
+        ));
     }
     if !kind.is_namespaced() {
         given.remove("namespace");
     } else if fill(given, "namespace", key.namespace()) != key.namespace() {
-        faults.push(FieldError::new("metadata.namespace", format!("must be {:?}, as in the URL", key.namespace())));
+        faults.push(FieldError::new(
+            "metadata.namespace",
+            format!("must be {:?}, as in the URL", key.namespace()),
+        ));
     }
     if !faults.is_empty() {
         return Err(faults.into());
     }
     // A manifest that was not read from here knows nothing of what others have attached.
-    let attached = before.filter(|_| !given.contains_key("resourceVersion")).map(|before| &before.metadata);
+    let attached = before
+        .filter(|_| !given.contains_key("resourceVersion"))
+        .map(|before| &before.metadata);
     let keeps = |field| attached.filter(|_| !given.contains_key(field));
     let (finalizers, owners) = (keeps("finalizers"), keeps("ownerReferences"));
-    let mut metadata = Metadata::deserialize(&*slot).or_else(|_| serde_path_to_error::deserialize(&*slot)).map_err(|error| {
-        Error::invalid(format!("metadata.{}", error.path()), error.inner().to_string())
-    })?;
+    let mut metadata = Metadata::deserialize(&*slot)
+        .or_else(|_| serde_path_to_error::deserialize(&*slot))
+        .map_err(|error| {
+            Error::invalid(
+                format!("metadata.{}", error.path()),
+                error.inner().to_string(),
+            )
+        })?;
     if let Some(old) = finalizers {
         metadata.finalizers.clone_from(&old.finalizers);
     }

@@ -3,7 +3,9 @@
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use setpoint_model::ObjectKey;
-use setpoint_model::kinds::{COMPOSITIONS, CompositionSpec, DEFINITIONS, PLUGINS, POLICIES, PluginSpec, PolicySpec};
+use setpoint_model::kinds::{
+    COMPOSITIONS, CompositionSpec, DEFINITIONS, PLUGINS, POLICIES, PluginSpec, PolicySpec,
+};
 use setpoint_sandbox::World;
 
 use super::{Author, Stage};
@@ -17,32 +19,70 @@ impl Stage<'_> {
         matches!(self.author, Author::Builtin)
     }
 
-    pub(super) async fn check_plugin(&mut self, key: &ObjectKey, spec: PluginSpec) -> Result<(), Error> {
+    pub(super) async fn check_plugin(
+        &mut self,
+        key: &ObjectKey,
+        spec: PluginSpec,
+    ) -> Result<(), Error> {
         if self.is_builtin() {
             return Ok(());
         }
         if !self.engine.blobs.contains(spec.digest) {
-            return Err(Error::invalid("spec.digest", "no such component was uploaded: use `setpoint plugin install`, or POST it to /api/v1/blobs"));
+            return Err(Error::invalid(
+                "spec.digest",
+                "no such component was uploaded: use `setpoint plugin install`, or POST it to /api/v1/blobs",
+            ));
         }
-        let component = self.engine.component(spec.digest).await.map_err(|error| Error::invalid("spec.digest", error.to_string()))?;
+        let component = self
+            .engine
+            .component(spec.digest)
+            .await
+            .map_err(|error| Error::invalid("spec.digest", error.to_string()))?;
         let imported = component.capabilities();
-        if let Some(name) = imported.iter().find(|name| !spec.grants.iter().any(|granted| granted == *name)) {
-            return Err(Error::invalid("spec.grants", format!("the component imports the {name} capability, which is not granted: add --grant {name}")));
+        if let Some(name) = imported
+            .iter()
+            .find(|name| !spec.grants.iter().any(|granted| granted == *name))
+        {
+            return Err(Error::invalid(
+                "spec.grants",
+                format!(
+                    "the component imports the {name} capability, which is not granted: add --grant {name}"
+                ),
+            ));
         }
-        if let Some(name) = spec.grants.iter().find(|granted| !imported.contains(&granted.as_str())) {
-            return Err(Error::invalid("spec.grants", format!("the component does not import a capability {name:?}: leave it out")));
+        if let Some(name) = spec
+            .grants
+            .iter()
+            .find(|granted| !imported.contains(&granted.as_str()))
+        {
+            return Err(Error::invalid(
+                "spec.grants",
+                format!("the component does not import a capability {name:?}: leave it out"),
+            ));
         }
         let users = self.users_of(key.name());
         match users.iter().find(|(world, _)| *world != component.world()) {
-            Some((world, user)) => Err(Error::invalid("spec.digest", format!("the component is a {}, and {user} needs a {world}", component.world()))),
+            Some((world, user)) => Err(Error::invalid(
+                "spec.digest",
+                format!(
+                    "the component is a {}, and {user} needs a {world}",
+                    component.world()
+                ),
+            )),
             None => Ok(()),
         }
     }
 
     pub(super) fn check_plugin_unused(&mut self, key: &ObjectKey) -> Result<(), Error> {
-        match abridge(self.users_of(key.name()).into_iter().map(|(_, user)| user), ", ") {
+        match abridge(
+            self.users_of(key.name()).into_iter().map(|(_, user)| user),
+            ", ",
+        ) {
             none if none.is_empty() => Ok(()),
-            users => Err(Error::Conflict(format!("Plugin {:?} is in use by {users}: delete or change those first", key.name()))),
+            users => Err(Error::Conflict(format!(
+                "Plugin {:?} is in use by {users}: delete or change those first",
+                key.name()
+            ))),
         }
     }
 
@@ -52,13 +92,37 @@ impl Stage<'_> {
             self.rely_on_catalog(resource);
         }
         let catalog = &self.catalog;
-        let policies = catalog.policies.iter().filter(|policy| policy.plugin == plugin);
+        let policies = catalog
+            .policies
+            .iter()
+            .filter(|policy| policy.plugin == plugin);
         let compositions = catalog.compositions.values().flatten();
-        let compositions = compositions.filter(|known| known.spec.pipeline.iter().any(|step| step.function_ref.name == plugin));
-        let kinds = catalog.kinds().filter(|kind| kind.definition.driver_ref.as_ref().is_some_and(|driver| driver.name == plugin));
+        let compositions = compositions.filter(|known| {
+            known
+                .spec
+                .pipeline
+                .iter()
+                .any(|step| step.function_ref.name == plugin)
+        });
+        let kinds = catalog.kinds().filter(|kind| {
+            kind.definition
+                .driver_ref
+                .as_ref()
+                .is_some_and(|driver| driver.name == plugin)
+        });
         (policies.map(|policy| (World::Policy, format!("Policy {:?}", policy.name))))
-            .chain(compositions.map(|known| (World::Function, format!("Composition {:?}", known.entry.key.name()))))
-            .chain(kinds.map(|kind| (World::Driver, format!("the Definition of {}", kind.resource))))
+            .chain(compositions.map(|known| {
+                (
+                    World::Function,
+                    format!("Composition {:?}", known.entry.key.name()),
+                )
+            }))
+            .chain(kinds.map(|kind| {
+                (
+                    World::Driver,
+                    format!("the Definition of {}", kind.resource),
+                )
+            }))
             .collect()
     }
 
@@ -67,8 +131,12 @@ impl Stage<'_> {
             return Ok(());
         }
         self.rely_on_catalog(PLUGINS);
-        let loaded = self.engine.plugin(&self.catalog, &spec.plugin_ref.name, World::Policy).await;
-        let component = loaded.map_err(|failure| Error::invalid("spec.pluginRef.name", failure.message))?;
+        let loaded = self
+            .engine
+            .plugin(&self.catalog, &spec.plugin_ref.name, World::Policy)
+            .await;
+        let component =
+            loaded.map_err(|failure| Error::invalid("spec.pluginRef.name", failure.message))?;
         check_settings(&component, parse(spec.settings.as_deref()), "spec.settings").await
     }
 
@@ -81,13 +149,20 @@ impl Stage<'_> {
         if let Some(kind) = self.catalog.find(&composite.api_version, &composite.kind)
             && (kind.source.is_none() || kind.is_record() || kind.definition.driver_ref.is_some())
         {
-            return Err(Error::invalid("spec.compositeTypeRef", "a core kind, a record or a kind with a driver cannot be composed"));
+            return Err(Error::invalid(
+                "spec.compositeTypeRef",
+                "a core kind, a record or a kind with a driver cannot be composed",
+            ));
         }
         for (index, step) in spec.pipeline.iter().enumerate() {
             if self.catalog.plugins.contains_key(&step.function_ref.name) {
                 let at = |field| format!("spec.pipeline[{index}].{field}");
-                let loaded = self.engine.plugin(&self.catalog, &step.function_ref.name, World::Function).await;
-                let component = loaded.map_err(|failure| Error::invalid(at("functionRef.name"), failure.message))?;
+                let loaded = self
+                    .engine
+                    .plugin(&self.catalog, &step.function_ref.name, World::Function)
+                    .await;
+                let component = loaded
+                    .map_err(|failure| Error::invalid(at("functionRef.name"), failure.message))?;
                 check_settings(&component, parse(step.input.as_deref()), &at("input")).await?;
             }
         }
@@ -96,5 +171,7 @@ impl Stage<'_> {
 }
 
 fn parse(settings: Option<&RawValue>) -> Value {
-    settings.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_else(|| json!({}))
+    settings
+        .and_then(|raw| serde_json::from_str(raw.get()).ok())
+        .unwrap_or_else(|| json!({}))
 }

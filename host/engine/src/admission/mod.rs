@@ -15,7 +15,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use setpoint_documents::MAX_BYTES;
 use setpoint_model::kinds::{self, Operation};
-use setpoint_model::{Generation, Object, ObjectKey, Report, generate_uid, is_dns_label, whole_seconds};
+use setpoint_model::{
+    Generation, Object, ObjectKey, Report, generate_uid, is_dns_label, whole_seconds,
+};
 use setpoint_store::{Entry, Guard};
 
 pub(crate) use removal::Removal;
@@ -26,17 +28,37 @@ use crate::{Error, Kind};
 
 impl Stage<'_> {
     /// Stages the document as the object at `key`, in place of `old`, unless that changes nothing.
-    pub async fn admit(&mut self, kind: &Kind, key: &ObjectKey, document: Value, old: Option<&Entry>) -> Result<Outcome, Error> {
+    pub async fn admit(
+        &mut self,
+        kind: &Kind,
+        key: &ObjectKey,
+        document: Value,
+        old: Option<&Entry>,
+    ) -> Result<Outcome, Error> {
         self.admit_with(kind, key, document, old, None).await
     }
 
     /// As [`Self::admit`], with the first status of a new record.
-    pub async fn admit_with(&mut self, kind: &Kind, key: &ObjectKey, document: Value, old: Option<&Entry>, report: Option<Report>) -> Result<Outcome, Error> {
+    pub async fn admit_with(
+        &mut self,
+        kind: &Kind,
+        key: &ObjectKey,
+        document: Value,
+        old: Option<&Entry>,
+        report: Option<Report>,
+    ) -> Result<Outcome, Error> {
         let admitted = self.run(kind, key, document, old, report).await;
         admitted.map_err(|error| error.about(|| kind.describe(key)))
     }
 
-    async fn run(&mut self, kind: &Kind, key: &ObjectKey, document: Value, old: Option<&Entry>, report: Option<Report>) -> Result<Outcome, Error> {
+    async fn run(
+        &mut self,
+        kind: &Kind,
+        key: &ObjectKey,
+        document: Value,
+        old: Option<&Entry>,
+        report: Option<Report>,
+    ) -> Result<Outcome, Error> {
         let before = old.map(Entry::object);
         let mut object = envelope::read(kind, key, document, before.as_ref(), self.unknown_fields)?;
         match &before {
@@ -52,14 +74,19 @@ impl Stage<'_> {
             }
             _ => None,
         };
-        let same_content = before.as_ref().is_some_and(|before| before.content == object.content)
+        let same_content = before
+            .as_ref()
+            .is_some_and(|before| before.content == object.content)
             && old.is_some_and(|old| old.sealed == sealed);
         if same_content && before.as_ref() == Some(&object) {
             return Ok(Outcome::Unchanged);
         }
         if !same_content {
             if before.is_some() && kind.is_record() {
-                return Err(Error::invalid("spec", "a record cannot be changed: create another"));
+                return Err(Error::invalid(
+                    "spec",
+                    "a record cannot be changed: create another",
+                ));
             }
             object.metadata.generation = object.metadata.generation.next();
             self.check_content(kind, key, &object).await?;
@@ -67,8 +94,11 @@ impl Stage<'_> {
         if let Some(report) = report {
             object.status = Some(report.into_status(&object, Timestamp::now()));
         }
-        let lets_go = before.as_ref().is_some_and(|before| same_content && only_drops_finalizers(before, &object));
-        let removable = old.is_some_and(|old| old.flags.deleting) && self.is_removable(kind, key, &object);
+        let lets_go = before
+            .as_ref()
+            .is_some_and(|before| same_content && only_drops_finalizers(before, &object));
+        let removable =
+            old.is_some_and(|old| old.flags.deleting) && self.is_removable(kind, key, &object);
         let action = match old {
             _ if removable => Action::Deleted,
             Some(_) => Action::Updated,
@@ -76,13 +106,25 @@ impl Stage<'_> {
         };
         let mut change = self.change(key, old, &mut object, action);
         if change.draft.as_str().len() > MAX_BYTES {
-            return Err(Error::TooLarge(format!("{} would be over the limit of {MAX_BYTES} bytes", kind.describe(key))));
+            return Err(Error::TooLarge(format!(
+                "{} would be over the limit of {MAX_BYTES} bytes",
+                kind.describe(key)
+            )));
         }
         change.flags.new_generation = !same_content;
         change.owner = owner;
         change.sealed = sealed;
-        let operation = if old.is_some() { Operation::Update } else { Operation::Create };
-        let verdicts = if lets_go { Vec::new() } else { self.judge(operation, kind, key, change.draft.as_str(), old).await? };
+        let operation = if old.is_some() {
+            Operation::Update
+        } else {
+            Operation::Create
+        };
+        let verdicts = if lets_go {
+            Vec::new()
+        } else {
+            self.judge(operation, kind, key, change.draft.as_str(), old)
+                .await?
+        };
         if let Some((definition, revision)) = &kind.source {
             self.guard(Guard::At(definition.clone(), Some(*revision)));
         }
@@ -93,14 +135,23 @@ impl Stage<'_> {
     /// Gives a new object its identity, in a namespace that takes it.
     fn begin(&mut self, kind: &Kind, key: &ObjectKey, object: &mut Object) -> Result<(), Error> {
         if kind.is(kinds::NAMESPACES) && !is_dns_label(key.name()) {
-            return Err(Error::invalid("metadata.name", "a namespace's name has at most 63 characters, and no '.'"));
+            return Err(Error::invalid(
+                "metadata.name",
+                "a namespace's name has at most 63 characters, and no '.'",
+            ));
         }
         if kind.is_namespaced() {
             let name = key.namespace();
             match self.read(&ObjectKey::global(kinds::NAMESPACES, name)) {
-                None => return Err(Error::NotFound(format!("Namespace {name:?} does not exist: create it first"))),
+                None => {
+                    return Err(Error::NotFound(format!(
+                        "Namespace {name:?} does not exist: create it first"
+                    )));
+                }
                 Some(namespace) if namespace.flags.deleting => {
-                    return Err(Error::Conflict(format!("Namespace {name:?} is being deleted, and takes nothing new")));
+                    return Err(Error::Conflict(format!(
+                        "Namespace {name:?} is being deleted, and takes nothing new"
+                    )));
                 }
                 Some(_) => {}
             }
@@ -112,7 +163,12 @@ impl Stage<'_> {
     }
 
     /// What a schema cannot say about the core's kinds.
-    async fn check_content(&mut self, kind: &Kind, key: &ObjectKey, object: &Object) -> Result<(), Error> {
+    async fn check_content(
+        &mut self,
+        kind: &Kind,
+        key: &ObjectKey,
+        object: &Object,
+    ) -> Result<(), Error> {
         if kind.source.is_some() {
             return Ok(());
         }
@@ -122,7 +178,9 @@ impl Stage<'_> {
             kinds::POLICIES => Box::pin(self.check_policy(typed(object)?)).await,
             kinds::COMPOSITIONS => Box::pin(self.check_composition(typed(object)?)).await,
             kinds::ROLES => self.check_role(key, &typed(object)?),
-            kinds::ROLE_BINDINGS | kinds::GLOBAL_ROLE_BINDINGS => self.check_binding(key, typed(object)?),
+            kinds::ROLE_BINDINGS | kinds::GLOBAL_ROLE_BINDINGS => {
+                self.check_binding(key, typed(object)?)
+            }
             _ => Ok(()),
         }
     }
@@ -132,16 +190,31 @@ impl Stage<'_> {
 fn inherit(object: &mut Object, before: &Object) -> Result<(), Error> {
     let (new, old) = (&mut object.metadata, &before.metadata);
     if !new.uid.is_empty() && new.uid != old.uid {
-        return Err(Error::Conflict(format!("metadata.uid is of an earlier {} named {:?}: read it again", before.kind, old.name)));
+        return Err(Error::Conflict(format!(
+            "metadata.uid is of an earlier {} named {:?}: read it again",
+            before.kind, old.name
+        )));
     }
-    if let Some((given, stored)) = new.resource_version.zip(old.resource_version).filter(|(given, stored)| given != stored) {
+    if let Some((given, stored)) = new
+        .resource_version
+        .zip(old.resource_version)
+        .filter(|(given, stored)| given != stored)
+    {
         return Err(Error::Conflict(format!(
             "{} {:?} is at resourceVersion {stored}, not {given}: read it again, and make the change on that",
             before.kind, old.name
         )));
     }
-    if old.deletion_timestamp.is_some() && new.finalizers.iter().any(|name| !old.finalizers.contains(name)) {
-        return Err(Error::invalid("metadata.finalizers", "none can be added while the object is being deleted"));
+    if old.deletion_timestamp.is_some()
+        && new
+            .finalizers
+            .iter()
+            .any(|name| !old.finalizers.contains(name))
+    {
+        return Err(Error::invalid(
+            "metadata.finalizers",
+            "none can be added while the object is being deleted",
+        ));
     }
     new.uid.clone_from(&old.uid);
     new.generate_name.clone_from(&old.generate_name);
@@ -161,5 +234,7 @@ fn only_drops_finalizers(before: &Object, after: &Object) -> bool {
 }
 
 fn typed<T: DeserializeOwned>(object: &Object) -> Result<T, Error> {
-    serde_path_to_error::deserialize(object.spec()).map_err(|error| Error::invalid(format!("spec.{}", error.path()), error.inner().to_string()))
+    serde_path_to_error::deserialize(object.spec()).map_err(|error| {
+        Error::invalid(format!("spec.{}", error.path()), error.inner().to_string())
+    })
 }

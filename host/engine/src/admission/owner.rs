@@ -13,7 +13,13 @@ const PATH: &str = "metadata.ownerReferences";
 
 impl Stage<'_> {
     /// Completes the object's owner reference, and returns the owner's key.
-    pub(super) fn settle_owner(&mut self, kind: &Kind, key: &ObjectKey, object: &mut Object, old: Option<&Entry>) -> Result<Option<ObjectKey>, Error> {
+    pub(super) fn settle_owner(
+        &mut self,
+        kind: &Kind,
+        key: &ObjectKey,
+        object: &mut Object,
+        old: Option<&Entry>,
+    ) -> Result<Option<ObjectKey>, Error> {
         let references = &mut object.metadata.owner_references;
         if let Some(old) = old.filter(|old| old.owner.is_some()) {
             let stored = old.metadata();
@@ -23,14 +29,20 @@ impl Stage<'_> {
                 return Ok(old.owner.clone());
             }
         }
-        if let Author::Composition { owner, reference, .. } = &self.author {
+        if let Author::Composition {
+            owner, reference, ..
+        } = &self.author
+        {
             *references = vec![reference.clone()];
             self.check_ancestry(key, owner)?;
             return Ok(Some(owner.clone()));
         }
         let (path, mut reference) = match (&kind.definition.record_of, references.first()) {
             (Some(record_of), _) => {
-                let name = object.content.get("spec").and_then(|spec| spec[&record_of.field].as_str());
+                let name = object
+                    .content
+                    .get("spec")
+                    .and_then(|spec| spec[&record_of.field].as_str());
                 let reference = OwnerReference {
                     api_version: kind.api_version.clone(),
                     kind: record_of.kind.clone(),
@@ -43,19 +55,43 @@ impl Stage<'_> {
             (None, Some(given)) => {
                 // Its owner's deletion will delete it, which the writer must be allowed to cause.
                 if let Some(caller) = self.author.caller() {
-                    self.engine.authorize(caller, Verb::Delete, kind, key.namespace())?;
+                    self.engine
+                        .authorize(caller, Verb::Delete, kind, key.namespace())?;
                 }
                 // Only the loop controls an object: a function must be able to trust its children.
-                (PATH.into(), OwnerReference { controller: false, ..given.clone() })
+                (
+                    PATH.into(),
+                    OwnerReference {
+                        controller: false,
+                        ..given.clone()
+                    },
+                )
             }
             (None, None) => return Ok(None),
         };
-        let missing = || Error::invalid(&path, format!("{} {:?} does not exist in this object's namespace", reference.kind, reference.name));
-        let owner_kind = self.catalog.find(&reference.api_version, &reference.kind).ok_or_else(missing)?;
+        let missing = || {
+            Error::invalid(
+                &path,
+                format!(
+                    "{} {:?} does not exist in this object's namespace",
+                    reference.kind, reference.name
+                ),
+            )
+        };
+        let owner_kind = self
+            .catalog
+            .find(&reference.api_version, &reference.kind)
+            .ok_or_else(missing)?;
         let owner_key = ObjectKey::new(&owner_kind.resource, key.namespace(), &reference.name);
-        let owner = self.read(&owner_key).filter(|owner| reference.uid.is_empty() || reference.uid == owner.metadata().uid).ok_or_else(missing)?;
+        let owner = self
+            .read(&owner_key)
+            .filter(|owner| reference.uid.is_empty() || reference.uid == owner.metadata().uid)
+            .ok_or_else(missing)?;
         if owner.flags.deleting {
-            return Err(Error::Conflict(format!("{} {:?} is being deleted, and takes nothing new", reference.kind, reference.name)));
+            return Err(Error::Conflict(format!(
+                "{} {:?} is being deleted, and takes nothing new",
+                reference.kind, reference.name
+            )));
         }
         self.check_ancestry(key, &owner_key)?;
         // Two writers could each close half of a circle.
@@ -70,13 +106,20 @@ impl Stage<'_> {
 
     fn check_ancestry(&self, key: &ObjectKey, owner: &ObjectKey) -> Result<(), Error> {
         let store = &self.engine.store;
-        let ancestors = std::iter::successors(Some(owner.clone()), |key| store.get(key)?.owner.clone());
+        let ancestors =
+            std::iter::successors(Some(owner.clone()), |key| store.get(key)?.owner.clone());
         for (depth, ancestor) in ancestors.enumerate() {
             if ancestor == *key {
-                return Err(Error::invalid(PATH, "an object cannot own itself, directly or through others"));
+                return Err(Error::invalid(
+                    PATH,
+                    "an object cannot own itself, directly or through others",
+                ));
             }
             if depth >= MAX_DEPTH {
-                return Err(Error::invalid(PATH, format!("ownership goes at most {MAX_DEPTH} levels deep")));
+                return Err(Error::invalid(
+                    PATH,
+                    format!("ownership goes at most {MAX_DEPTH} levels deep"),
+                ));
             }
         }
         Ok(())

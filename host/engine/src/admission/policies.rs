@@ -23,7 +23,14 @@ pub(crate) struct Verdict {
 }
 
 impl Stage<'_> {
-    pub(super) async fn judge(&mut self, operation: Operation, kind: &Kind, key: &ObjectKey, object: &str, old: Option<&Entry>) -> Result<Vec<Verdict>, Error> {
+    pub(super) async fn judge(
+        &mut self,
+        operation: Operation,
+        kind: &Kind,
+        key: &ObjectKey,
+        object: &str,
+        old: Option<&Entry>,
+    ) -> Result<Vec<Verdict>, Error> {
         let mut verdicts = Vec::new();
         // A Policy must not be able to keep the program from starting, or a deletion from finishing.
         if matches!(self.author, Author::Builtin | Author::Loop) {
@@ -31,26 +38,51 @@ impl Stage<'_> {
         }
         self.rely_on_catalog(POLICIES);
         let mut request = None;
-        for policy in self.catalog.policies.iter().filter(|policy| policy.judges(operation, kind, key)) {
+        for policy in self
+            .catalog
+            .policies
+            .iter()
+            .filter(|policy| policy.judges(operation, kind, key))
+        {
             let request = request.get_or_insert_with(|| self.request(operation, object, old));
             request.settings.clone_from(&policy.settings);
             let mut digest = None;
             let review = async {
-                let component = self.engine.plugin(&self.catalog, &policy.plugin, World::Policy).await?;
+                let component = self
+                    .engine
+                    .plugin(&self.catalog, &policy.plugin, World::Policy)
+                    .await?;
                 digest = Some(component.digest());
-                Failure::of_call(&policy.plugin, component.review(key.namespace(), request).await)
+                Failure::of_call(
+                    &policy.plugin,
+                    component.review(key.namespace(), request).await,
+                )
             };
             let errors = match review.await {
                 Ok(review::Verdict::Allow) => None,
                 Ok(review::Verdict::Deny(violations)) => Some(field_errors(violations)),
-                Err(failure) => Some(vec![FieldError::new("", format!("the policy failed, which denies: {}", failure.message))]),
+                Err(failure) => Some(vec![FieldError::new(
+                    "",
+                    format!("the policy failed, which denies: {}", failure.message),
+                )]),
             };
             let result = match errors {
                 None => "passed",
                 Some(_) if policy.mode == Mode::Audit => "violated",
-                Some(errors) => return Err(Error::Denied { subject: kind.describe(key), policy: policy.name.clone(), errors }),
+                Some(errors) => {
+                    return Err(Error::Denied {
+                        subject: kind.describe(key),
+                        policy: policy.name.clone(),
+                        errors,
+                    });
+                }
             };
-            verdicts.push(Verdict { name: policy.name.clone(), digest, mode: policy.mode, result });
+            verdicts.push(Verdict {
+                name: policy.name.clone(),
+                digest,
+                mode: policy.mode,
+                result,
+            });
         }
         Ok(verdicts)
     }
@@ -67,7 +99,9 @@ impl Stage<'_> {
             old_object: old.map(|old| old.json().into()),
             user: User {
                 name: self.author.name().into(),
-                groups: caller.map(|caller| caller.groups().to_vec()).unwrap_or_default(),
+                groups: caller
+                    .map(|caller| caller.groups().to_vec())
+                    .unwrap_or_default(),
                 admin: caller.is_some_and(|caller| self.engine.is_admin(caller)),
             },
             settings: String::new(),
@@ -77,6 +111,11 @@ impl Stage<'_> {
 
 fn field_errors(violations: Vec<review::Violation>) -> Vec<FieldError> {
     let cut = |text: String| text.chars().take(MAX_MESSAGE_CHARS).collect::<String>();
-    let error = |violation: review::Violation| FieldError::new(cut(violation.path), cut(violation.message));
-    violations.into_iter().take(MAX_VIOLATIONS).map(error).collect()
+    let error =
+        |violation: review::Violation| FieldError::new(cut(violation.path), cut(violation.message));
+    violations
+        .into_iter()
+        .take(MAX_VIOLATIONS)
+        .map(error)
+        .collect()
 }

@@ -18,20 +18,29 @@ pub(crate) enum Removal {
 }
 
 impl Stage<'_> {
-    pub async fn remove(&mut self, kind: &Kind, entry: &Entry, removal: Removal) -> Result<Outcome, Error> {
+    pub async fn remove(
+        &mut self,
+        kind: &Kind,
+        entry: &Entry,
+        removal: Removal,
+    ) -> Result<Outcome, Error> {
         if removal == Removal::Asked && entry.flags.deleting {
             return Ok(Outcome::Unchanged);
         }
         let key = &entry.key;
         match key.resource() {
             kinds::NAMESPACES if key.name() == DEFAULT_NAMESPACE => {
-                return Err(Error::Forbidden("the default namespace cannot be deleted".into()));
+                return Err(Error::Forbidden(
+                    "the default namespace cannot be deleted".into(),
+                ));
             }
             kinds::DEFINITIONS => self.check_definition_unused(key)?,
             kinds::PLUGINS => self.check_plugin_unused(key)?,
             _ => {}
         }
-        let verdicts = self.judge(Operation::Delete, kind, key, entry.json(), Some(entry)).await?;
+        let verdicts = self
+            .judge(Operation::Delete, kind, key, entry.json(), Some(entry))
+            .await?;
         let mut object = entry.object();
         let action = if removal == Removal::Finished || self.is_removable(kind, key, &object) {
             Action::Deleted
@@ -46,7 +55,8 @@ impl Stage<'_> {
 
     /// Whether there is nothing to wait for or clean up.
     pub(super) fn is_removable(&self, kind: &Kind, key: &ObjectKey, object: &Object) -> bool {
-        let checked_by_loop = object.metadata.deletion_timestamp.is_some() && (kind.is(kinds::DEFINITIONS) || kind.is(kinds::PLUGINS));
+        let checked_by_loop = object.metadata.deletion_timestamp.is_some()
+            && (kind.is(kinds::DEFINITIONS) || kind.is(kinds::PLUGINS));
         object.metadata.finalizers.is_empty()
             && kind.definition.driver_ref.is_none()
             && !kind.is(kinds::NAMESPACES)

@@ -14,14 +14,25 @@ type Values = BTreeMap<String, String>;
 
 impl Engine {
     /// Masks the object's values, and returns them sealed: as they were stored, if none changed.
-    pub(super) fn seal_secret(&self, key: &ObjectKey, object: &mut Object, old: Option<&Entry>) -> Result<Box<[u8]>, Error> {
+    pub(super) fn seal_secret(
+        &self,
+        key: &ObjectKey,
+        object: &mut Object,
+        old: Option<&Entry>,
+    ) -> Result<Box<[u8]>, Error> {
         let SecretSpec { mut data } = typed(object)?;
-        let stored = old.map(|old| self.open_secret(old)).transpose()?.unwrap_or_default();
+        let stored = old
+            .map(|old| self.open_secret(old))
+            .transpose()?
+            .unwrap_or_default();
         let mut faults = Vec::new();
         for (name, value) in data.iter_mut().filter(|(_, value)| *value == MASK) {
             match stored.get(name) {
                 Some(kept) => value.clone_from(kept),
-                None => faults.push(FieldError::new(format!("spec.data.{name}"), "is a mask, and there is no stored value for it to keep: send the value")),
+                None => faults.push(FieldError::new(
+                    format!("spec.data.{name}"),
+                    "is a mask, and there is no stored value for it to keep: send the value",
+                )),
             }
         }
         if !faults.is_empty() {
@@ -31,14 +42,22 @@ impl Engine {
         object.content.insert("spec".into(), json!({"data": masks}));
         let plain = json!(data).to_string().into_bytes();
         if plain.len() > setpoint_documents::MAX_BYTES {
-            return Err(Error::TooLarge(format!("{key} would be over the limit of {} bytes", setpoint_documents::MAX_BYTES)));
+            return Err(Error::TooLarge(format!(
+                "{key} would be over the limit of {} bytes",
+                setpoint_documents::MAX_BYTES
+            )));
         }
-        let unchanged = old.filter(|_| data == stored).and_then(|old| old.sealed.clone());
+        let unchanged = old
+            .filter(|_| data == stored)
+            .and_then(|old| old.sealed.clone());
         Ok(unchanged.unwrap_or_else(|| self.master_key.seal(key.as_str(), plain)))
     }
 
     pub(crate) fn open_secret(&self, entry: &Entry) -> Result<Values, Error> {
-        let plain = entry.sealed.as_ref().and_then(|sealed| self.master_key.open(entry.key.as_str(), sealed));
+        let plain = entry
+            .sealed
+            .as_ref()
+            .and_then(|sealed| self.master_key.open(entry.key.as_str(), sealed));
         plain.and_then(|plain| serde_json::from_slice(&plain).ok()).ok_or_else(|| {
             Error::Internal(format!("the master key does not open {}: give --key-file the key that it was stored with", entry.key))
         })
@@ -47,14 +66,20 @@ impl Engine {
     /// One value in clear, for the host to put into a process or a request.
     pub fn secret_value(&self, namespace: &str, name: &str, key: &str) -> Result<String, Failure> {
         let entry = self.store.get(&ObjectKey::new(SECRETS, namespace, name));
-        let entry = entry.ok_or_else(|| Failure::missing(format!("Secret {name:?} does not exist")))?;
+        let entry =
+            entry.ok_or_else(|| Failure::missing(format!("Secret {name:?} does not exist")))?;
         let value = self.open_secret(&entry)?.remove(key);
         value.ok_or_else(|| Failure::missing(format!("Secret {name:?} has no key {key:?}")))
     }
 
     /// With another key, new Secrets and old ones could never be read together.
     pub(crate) fn check_master_key(&self) -> Result<(), Error> {
-        let (_, secrets) = self.store.list(Range { resource: SECRETS, namespace: None });
-        secrets.first().map_or(Ok(()), |secret| self.open_secret(secret).map(drop))
+        let (_, secrets) = self.store.list(Range {
+            resource: SECRETS,
+            namespace: None,
+        });
+        secrets
+            .first()
+            .map_or(Ok(()), |secret| self.open_secret(secret).map(drop))
     }
 }

@@ -17,7 +17,11 @@ use crate::{Caller, Catalog, Engine, Error};
 pub(crate) enum Author {
     User(Caller),
     /// A Composition, writing the children of one composite.
-    Composition { user: String, owner: ObjectKey, reference: OwnerReference },
+    Composition {
+        user: String,
+        owner: ObjectKey,
+        reference: OwnerReference,
+    },
     /// The loop, writing status or carrying out a deletion that was already admitted.
     Loop,
     /// The program, installing its own packages.
@@ -106,17 +110,29 @@ impl<'e> Stage<'e> {
     /// Reads an object, and commits only if it is still so.
     pub fn read(&mut self, key: &ObjectKey) -> Option<Arc<Entry>> {
         let entry = self.engine.store.get(key);
-        self.guard(Guard::At(key.clone(), entry.as_ref().map(|entry| entry.revision)));
+        self.guard(Guard::At(
+            key.clone(),
+            entry.as_ref().map(|entry| entry.revision),
+        ));
         entry
     }
 
     pub fn rely_on(&mut self, entries: &[Arc<Entry>]) {
-        let guards = entries.iter().map(|entry| Guard::At(entry.key.clone(), Some(entry.revision)));
+        let guards = entries
+            .iter()
+            .map(|entry| Guard::At(entry.key.clone(), Some(entry.revision)));
         self.transaction.guards.extend(guards);
     }
 
     pub fn guard(&mut self, guard: Guard) {
-        if !self.transaction.guards.iter().rev().take(8).any(|known| *known == guard) {
+        if !self
+            .transaction
+            .guards
+            .iter()
+            .rev()
+            .take(8)
+            .any(|known| *known == guard)
+        {
             self.transaction.guards.push(guard);
         }
     }
@@ -129,13 +145,21 @@ impl<'e> Stage<'e> {
     }
 
     /// Stages a new status, unless it is the one that the object has.
-    pub fn report(&mut self, entry: &Entry, mut object: Object, report: Report) -> Result<(), Error> {
+    pub fn report(
+        &mut self,
+        entry: &Entry,
+        mut object: Object,
+        report: Report,
+    ) -> Result<(), Error> {
         let status = Some(report.into_status(&object, Timestamp::now()));
         if status != object.status {
             object.status = status;
             let change = self.change(&entry.key, Some(entry), &mut object, Action::Observed);
             if change.draft.as_str().len() > 2 * MAX_BYTES {
-                return Err(Error::TooLarge(format!("the status of {} would be over the limit of {MAX_BYTES} bytes", entry.key)));
+                return Err(Error::TooLarge(format!(
+                    "the status of {} would be over the limit of {MAX_BYTES} bytes",
+                    entry.key
+                )));
             }
             self.push(change, &object, Action::Observed, &[]);
         }
@@ -143,7 +167,13 @@ impl<'e> Stage<'e> {
     }
 
     /// The mutation that stores `object` in place of `old`, with the same owner and secrets.
-    pub(super) fn change(&self, key: &ObjectKey, old: Option<&Entry>, object: &mut Object, action: Action) -> Mutation {
+    pub(super) fn change(
+        &self,
+        key: &ObjectKey,
+        old: Option<&Entry>,
+        object: &mut Object,
+        action: Action,
+    ) -> Mutation {
         Mutation {
             key: key.clone(),
             replaces: old.map(|old| old.revision),
@@ -160,10 +190,22 @@ impl<'e> Stage<'e> {
         }
     }
 
-    pub(super) fn push(&mut self, mut change: Mutation, object: &Object, action: Action, policies: &[Verdict]) {
-        let ready = (action == Action::Observed).then(|| object.condition(READY)).flatten();
+    pub(super) fn push(
+        &mut self,
+        mut change: Mutation,
+        object: &Object,
+        action: Action,
+        policies: &[Verdict],
+    ) {
+        let ready = (action == Action::Observed)
+            .then(|| object.condition(READY))
+            .flatten();
         let audit = Audit {
-            user: if action == Action::Observed { "system:loop" } else { self.author.name() },
+            user: if action == Action::Observed {
+                "system:loop"
+            } else {
+                self.author.name()
+            },
             action,
             api_version: &object.api_version,
             kind: &object.kind,
@@ -171,7 +213,9 @@ impl<'e> Stage<'e> {
             policies,
             ready: ready.as_ref().map(|ready| ready.status),
             // A plugin chose this text, so only what is plainly one word gets into an event.
-            reason: ready.map(|ready| ready.reason).filter(|reason| reason.len() < 64 && reason.bytes().all(|byte| byte.is_ascii_alphabetic())),
+            reason: ready.map(|ready| ready.reason).filter(|reason| {
+                reason.len() < 64 && reason.bytes().all(|byte| byte.is_ascii_alphabetic())
+            }),
         };
         change.audit = serde_json::to_string(&audit).expect("an audit record has only string keys");
         if change.flags.gone {

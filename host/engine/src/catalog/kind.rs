@@ -54,32 +54,53 @@ impl Kind {
 
     pub fn api_versions(&self) -> Vec<String> {
         let group = &self.definition.group;
-        self.definition.served().map(|version| format!("{group}/{}", version.name)).collect()
+        self.definition
+            .served()
+            .map(|version| format!("{group}/{}", version.name))
+            .collect()
     }
 
     /// The served version that `GROUP/VERSION` names.
     pub fn version(&self, api_version: &str) -> Option<&Version> {
-        let name = api_version.strip_prefix(&self.definition.group)?.strip_prefix('/')?;
-        self.definition.served().find(|version| version.name == name)
+        let name = api_version
+            .strip_prefix(&self.definition.group)?
+            .strip_prefix('/')?;
+        self.definition
+            .served()
+            .find(|version| version.name == name)
     }
 
     pub(crate) fn schema(&self) -> Result<&Schema, Error> {
-        let compiled = self.schema.get_or_init(|| Schema::compile(&self.definition.schema()));
+        let compiled = self
+            .schema
+            .get_or_init(|| Schema::compile(&self.definition.schema()));
         compiled.as_ref().map_err(|errors| {
-            Error::Internal(format!("the Definition of {} needs mending: {}", self.resource, Error::from(errors.clone())))
+            Error::Internal(format!(
+                "the Definition of {} needs mending: {}",
+                self.resource,
+                Error::from(errors.clone())
+            ))
         })
     }
 
     /// Where the count of replicas is, if the kind has one.
     pub fn scale(&self) -> Option<&Scale> {
         let find = || {
-            let declared = self.definition.preferred().subresources.as_ref().and_then(|all| all.scale.clone());
+            let declared = self
+                .definition
+                .preferred()
+                .subresources
+                .as_ref()
+                .and_then(|all| all.scale.clone());
             declared.or_else(|| {
-                self.definition.schema().pointer("/properties/spec/properties/replicas").map(|_| Scale {
-                    spec_replicas_path: ".spec.replicas".into(),
-                    status_replicas_path: Some(".status.replicas".into()),
-                    label_selector_path: None,
-                })
+                self.definition
+                    .schema()
+                    .pointer("/properties/spec/properties/replicas")
+                    .map(|_| Scale {
+                        spec_replicas_path: ".spec.replicas".into(),
+                        status_replicas_path: Some(".status.replicas".into()),
+                        label_selector_path: None,
+                    })
             })
         };
         self.scale.get_or_init(find).as_ref()

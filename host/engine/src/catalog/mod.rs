@@ -9,7 +9,9 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use setpoint_model::Revision;
-use setpoint_model::kinds::{self, COMPOSITIONS, CompositionSpec, DEFINITIONS, PLUGINS, POLICIES, PluginSpec};
+use setpoint_model::kinds::{
+    self, COMPOSITIONS, CompositionSpec, DEFINITIONS, PLUGINS, POLICIES, PluginSpec,
+};
 use setpoint_store::{Entry, Range, Store};
 
 pub use kind::Kind;
@@ -59,39 +61,77 @@ impl Catalog {
 
     /// What the store holds now. Whatever has not changed is shared, with its compiled schema.
     pub(crate) fn refreshed(&self, store: &Store) -> Self {
-        let all = |resource| store.list(Range { resource, namespace: None }).1;
-        let mut next = Self { revision: store.head(), ..Self::default() };
+        let all = |resource| {
+            store
+                .list(Range {
+                    resource,
+                    namespace: None,
+                })
+                .1
+        };
+        let mut next = Self {
+            revision: store.head(),
+            ..Self::default()
+        };
         let known: HashMap<_, _> = self.kinds().map(|kind| (kind.revision(), kind)).collect();
         for kind in self.kinds().filter(|kind| kind.source.is_none()) {
             next.add(kind.clone());
         }
         for entry in all(DEFINITIONS) {
-            let parse = || Some(Arc::new(Kind::new(spec_of(&entry)?, Some((entry.key.clone(), entry.revision)))));
-            if let Some(kind) = known.get(&Some(entry.revision)).copied().cloned().or_else(parse) {
+            let parse = || {
+                Some(Arc::new(Kind::new(
+                    spec_of(&entry)?,
+                    Some((entry.key.clone(), entry.revision)),
+                )))
+            };
+            if let Some(kind) = known
+                .get(&Some(entry.revision))
+                .copied()
+                .cloned()
+                .or_else(parse)
+            {
                 next.add(kind);
             }
         }
-        let known: HashMap<_, _> = self.compositions.values().flatten().map(|known| (known.entry.revision, known)).collect();
+        let known: HashMap<_, _> = self
+            .compositions
+            .values()
+            .flatten()
+            .map(|known| (known.entry.revision, known))
+            .collect();
         for entry in all(COMPOSITIONS) {
-            let parse = || Some(Arc::new(Composition { spec: spec_of(&entry)?, entry: entry.clone() }));
+            let parse = || {
+                Some(Arc::new(Composition {
+                    spec: spec_of(&entry)?,
+                    entry: entry.clone(),
+                }))
+            };
             if let Some(composition) = known.get(&entry.revision).copied().cloned().or_else(parse)
                 && let composite = &composition.spec.composite_type_ref
                 && let Some(kind) = next.find(&composite.api_version, &composite.kind)
             {
-                next.compositions.entry(kind.resource.clone()).or_default().push(composition);
+                next.compositions
+                    .entry(kind.resource.clone())
+                    .or_default()
+                    .push(composition);
             }
         }
         for entry in all(PLUGINS) {
-            next.plugins.extend(spec_of(&entry).map(|spec| (entry.key.name().to_owned(), spec)));
+            next.plugins
+                .extend(spec_of(&entry).map(|spec| (entry.key.name().to_owned(), spec)));
         }
         for entry in all(POLICIES) {
-            next.policies.extend(spec_of(&entry).map(|spec| Arc::new(Policy::new(&entry, spec))));
+            next.policies
+                .extend(spec_of(&entry).map(|spec| Arc::new(Policy::new(&entry, spec))));
         }
         next
     }
 
     fn add(&mut self, kind: Arc<Kind>) {
-        self.named.entry(kind.name().into()).or_default().push(kind.clone());
+        self.named
+            .entry(kind.name().into())
+            .or_default()
+            .push(kind.clone());
         self.kinds.insert(kind.resource.clone(), kind);
     }
 
@@ -117,21 +157,32 @@ impl Catalog {
     /// The kind of this name in the group of `api_version`.
     pub fn find(&self, api_version: &str, kind: &str) -> Option<&Arc<Kind>> {
         // Kubernetes' own group has no name, and its Secrets and Namespaces are adopted as ours.
-        let group = api_version.rsplit_once('/').map_or(kinds::GROUP, |(group, _)| group);
-        self.named.get(kind)?.iter().find(|kind| kind.definition.group == group)
+        let group = api_version
+            .rsplit_once('/')
+            .map_or(kinds::GROUP, |(group, _)| group);
+        self.named
+            .get(kind)?
+            .iter()
+            .find(|kind| kind.definition.group == group)
     }
 
     /// The kind that a document says it is.
     pub fn kind_of(&self, document: &Value) -> Result<&Arc<Kind>, Error> {
-        let [api_version, kind] = ["apiVersion", "kind"].map(|field| document[field].as_str().unwrap_or_default());
+        let [api_version, kind] =
+            ["apiVersion", "kind"].map(|field| document[field].as_str().unwrap_or_default());
         self.find(api_version, kind).ok_or_else(|| {
             let hint = suggest(kind, self.named.keys().map(String::as_str));
-            Error::NotFound(format!("no Definition has the kind {kind:?} in {api_version:?}{hint}"))
+            Error::NotFound(format!(
+                "no Definition has the kind {kind:?} in {api_version:?}{hint}"
+            ))
         })
     }
 
     pub(crate) fn realizer<'a>(&'a self, kind: &'a Kind) -> Realizer<'a> {
-        match (&kind.definition.driver_ref, self.compositions.get(&kind.resource)) {
+        match (
+            &kind.definition.driver_ref,
+            self.compositions.get(&kind.resource),
+        ) {
             (Some(driver), _) => Realizer::Driver(&driver.name),
             (None, Some(compositions)) if !kind.is_record() => Realizer::Compositions(compositions),
             _ => Realizer::None,
@@ -140,11 +191,16 @@ impl Catalog {
 
     /// Whether objects of the kind get a status. If not, they are plain data.
     pub fn is_reconciled(&self, kind: &Kind) -> bool {
-        !matches!(self.realizer(kind), Realizer::None) || kind.is_record() || kind.is(kinds::WEBHOOKS)
+        !matches!(self.realizer(kind), Realizer::None)
+            || kind.is_record()
+            || kind.is(kinds::WEBHOOKS)
     }
 }
 
 /// Admission has checked every stored spec, so a failure means that the database was edited.
 pub(crate) fn spec_of<T: DeserializeOwned>(entry: &Entry) -> Option<T> {
-    entry.spec().inspect_err(|error| tracing::error!("{} is unreadable: {error}", entry.key)).ok()
+    entry
+        .spec()
+        .inspect_err(|error| tracing::error!("{} is unreadable: {error}", entry.key))
+        .ok()
 }

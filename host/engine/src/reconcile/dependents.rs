@@ -29,15 +29,27 @@ impl Dependents {
     /// To be called before the read, so that no change falls between the two.
     pub fn add(&self, reader: &ObjectKey, topic: Topic) {
         let mut state = self.0.lock();
-        if state.topics.entry(reader.clone()).or_default().insert(topic.clone(), true).is_none() {
-            state.readers.entry(topic).or_default().insert(reader.clone());
+        if state
+            .topics
+            .entry(reader.clone())
+            .or_default()
+            .insert(topic.clone(), true)
+            .is_none()
+        {
+            state
+                .readers
+                .entry(topic)
+                .or_default()
+                .insert(reader.clone());
         }
     }
 
     /// Drops the topics that were not added since the last call.
     pub fn sweep(&self, reader: &ObjectKey) {
         let State { readers, topics } = &mut *self.0.lock();
-        let Some(own) = topics.get_mut(reader) else { return };
+        let Some(own) = topics.get_mut(reader) else {
+            return;
+        };
         own.retain(|topic, is_wanted| {
             if !*is_wanted
                 && let Some(others) = readers.get_mut(topic)
@@ -54,14 +66,26 @@ impl Dependents {
     }
 
     pub fn of(&self, topic: &Topic) -> Vec<ObjectKey> {
-        self.0.lock().readers.get(topic).into_iter().flatten().cloned().collect()
+        self.0
+            .lock()
+            .readers
+            .get(topic)
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect()
     }
 
     pub fn of_object(&self, key: &ObjectKey) -> Vec<ObjectKey> {
         if self.0.lock().readers.is_empty() {
             return Vec::new();
         }
-        let wider = [key.namespace(), ""].map(|namespace| ObjectKey::new(key.resource(), namespace, ""));
-        wider.into_iter().chain([key.clone()]).flat_map(|key| self.of(&Topic::Object(key))).collect()
+        let wider =
+            [key.namespace(), ""].map(|namespace| ObjectKey::new(key.resource(), namespace, ""));
+        wider
+            .into_iter()
+            .chain([key.clone()])
+            .flat_map(|key| self.of(&Topic::Object(key)))
+            .collect()
     }
 }

@@ -42,14 +42,35 @@ impl Session<'_> {
 
 impl Pass<'_> {
     async fn session<'a>(&self, plugin: &'a str) -> Result<Session<'a>, Failure> {
-        let component = self.engine.plugin(&self.stage.catalog, plugin, World::Driver).await?;
+        let component = self
+            .engine
+            .plugin(&self.stage.catalog, plugin, World::Driver)
+            .await?;
         let grants = &self.stage.catalog.plugins[plugin].grants;
-        if let Some(name) = component.capabilities().iter().find(|name| !grants.iter().any(|granted| granted == *name)) {
-            return Err(Failure::new("NotGranted", format!("Plugin {plugin:?} imports the {name} capability, which is not granted")));
+        if let Some(name) = component
+            .capabilities()
+            .iter()
+            .find(|name| !grants.iter().any(|granted| granted == *name))
+        {
+            return Err(Failure::new(
+                "NotGranted",
+                format!("Plugin {plugin:?} imports the {name} capability, which is not granted"),
+            ));
         }
         let scope = Arc::new(Scope::new(self.engine.clone(), self.entry.key.clone()));
-        let driver = component.drive(scope.clone()).await.map_err(|error| Failure::of_plugin(plugin, error))?;
-        Ok(Session { plugin, driver, scope, request: Request { object: self.entry.json().into(), now: now() } })
+        let driver = component
+            .drive(scope.clone())
+            .await
+            .map_err(|error| Failure::of_plugin(plugin, error))?;
+        Ok(Session {
+            plugin,
+            driver,
+            scope,
+            request: Request {
+                object: self.entry.json().into(),
+                now: now(),
+            },
+        })
     }
 
     pub(super) async fn drive(&mut self, plugin: &str) -> Result<(), Failure> {
@@ -61,18 +82,35 @@ impl Pass<'_> {
             seen = session.observe().await?;
         }
         let heartbeat = session.scope.heartbeat();
-        let usual = if heartbeat.is_some() { WATCHED_POLL } else { POLL };
+        let usual = if heartbeat.is_some() {
+            WATCHED_POLL
+        } else {
+            POLL
+        };
         let poll = seen.poll_after_ms.map_or(usual, Duration::from_millis);
         self.again_in(poll.mul_f64(0.9 + fastrand::f64() / 10.0));
         let lifetime = poll.saturating_mul(2).max(Heartbeat::LIFETIME);
-        self.observation = Some(heartbeat.map_or(Observation::once(lifetime), Observation::watched));
+        self.observation =
+            Some(heartbeat.map_or(Observation::once(lifetime), Observation::watched));
         let mut report = report_of(plugin, &seen.status, seen.conditions)?;
         let failure = converged.err();
         match (&failure, report.get(READY).map(|ready| ready.status)) {
             // What is there may work, but it is not what this generation asks for.
-            (Some(failure), _) => report.set(Condition::new(READY, Truth::False, &failure.reason, &failure.message)),
-            (None, None) if seen.exists => report.set(Condition::new(READY, Truth::True, "Exists", "")),
-            (None, None) => report.set(Condition::new(READY, Truth::False, "Creating", "it does not exist yet")),
+            (Some(failure), _) => report.set(Condition::new(
+                READY,
+                Truth::False,
+                &failure.reason,
+                &failure.message,
+            )),
+            (None, None) if seen.exists => {
+                report.set(Condition::new(READY, Truth::True, "Exists", ""))
+            }
+            (None, None) => report.set(Condition::new(
+                READY,
+                Truth::False,
+                "Creating",
+                "it does not exist yet",
+            )),
             (None, Some(_)) => {}
         }
         Ok(self.report(report, failure)?)

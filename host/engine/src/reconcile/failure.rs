@@ -14,7 +14,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(reason: &str, message: impl Into<String>) -> Self {
-        Self { reason: reason.into(), message: message.into(), stalled: false }
+        Self {
+            reason: reason.into(),
+            message: message.into(),
+            stalled: false,
+        }
     }
 
     pub(crate) fn missing(message: String) -> Self {
@@ -22,7 +26,10 @@ impl Failure {
     }
 
     pub(crate) fn stalled(reason: &str, message: String) -> Self {
-        Self { stalled: true, ..Self::new(reason, message) }
+        Self {
+            stalled: true,
+            ..Self::new(reason, message)
+        }
     }
 
     pub(crate) fn of_plugin(plugin: &str, error: setpoint_sandbox::Error) -> Self {
@@ -30,13 +37,24 @@ impl Failure {
     }
 
     /// Folds the two ways in which a call fails: the sandbox stopped it, or it said so itself.
-    pub(crate) fn of_call<T>(plugin: &str, result: Result<Result<T, types::Failure>, setpoint_sandbox::Error>) -> Result<T, Self> {
+    pub(crate) fn of_call<T>(
+        plugin: &str,
+        result: Result<Result<T, types::Failure>, setpoint_sandbox::Error>,
+    ) -> Result<T, Self> {
         let answer = result.map_err(|error| Self::of_plugin(plugin, error))?;
-        answer.map_err(|failure| Self::new(&failure.reason, format!("Plugin {plugin:?}: {}", failure.message)))
+        answer.map_err(|failure| {
+            Self::new(
+                &failure.reason,
+                format!("Plugin {plugin:?}: {}", failure.message),
+            )
+        })
     }
 
     pub(crate) fn of_output(plugin: &str, what: &str, cause: impl std::fmt::Display) -> Self {
-        Self::stalled("BadPluginOutput", format!("Plugin {plugin:?} returned unusable {what}: {cause}"))
+        Self::stalled(
+            "BadPluginOutput",
+            format!("Plugin {plugin:?} returned unusable {what}: {cause}"),
+        )
     }
 
     pub(crate) fn within(mut self, place: &str) -> Self {
@@ -50,16 +68,12 @@ impl From<Error> for Failure {
         let message = error.to_string();
         match error {
             Error::Denied { .. } | Error::Forbidden(_) => Self::stalled("Denied", message),
-            Error::Invalid { .. } | Error::Unreadable(_) | Error::TooLarge(_) => Self::stalled("Invalid", message),
+            Error::Invalid { .. } | Error::Unreadable(_) | Error::TooLarge(_) => {
+                Self::stalled("Invalid", message)
+            }
             Error::NotFound(_) => Self::missing(message),
             Error::Conflict(_) => Self::new("Conflict", message),
             _ => Self::new("InternalError", message),
         }
-    }
-}
-
-impl From<Failure> for types::Failure {
-    fn from(Failure { reason, message, .. }: Failure) -> Self {
-        Self { reason, message }
     }
 }

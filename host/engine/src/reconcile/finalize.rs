@@ -27,7 +27,12 @@ impl Pass<'_> {
         if entry.flags.has_status {
             let mut report = Report::of(&self.object);
             report.remove(STALLED);
-            report.set(Condition::new(READY, Truth::False, "Deleting", format!("waiting for {obstacle}")));
+            report.set(Condition::new(
+                READY,
+                Truth::False,
+                "Deleting",
+                format!("waiting for {obstacle}"),
+            ));
             self.observation = Some(Observation::derived());
             self.report(report, None)?;
         }
@@ -38,7 +43,10 @@ impl Pass<'_> {
     async fn clear_the_way(&mut self) -> Result<Option<String>, Failure> {
         let kind = self.kind.clone();
         if !self.object.metadata.finalizers.is_empty() {
-            return Ok(Some(format!("the finalizers {}", self.object.metadata.finalizers.join(", "))));
+            return Ok(Some(format!(
+                "the finalizers {}",
+                self.object.metadata.finalizers.join(", ")
+            )));
         }
         let mut remaining = self.engine.store.children(&self.entry.key);
         if remaining.is_empty() && kind.is(NAMESPACES) {
@@ -46,10 +54,15 @@ impl Pass<'_> {
         }
         if !remaining.is_empty() {
             self.remove_in_order(&remaining).await?;
-            return Ok(Some(abridge(remaining.iter().map(|entry| entry.key.to_string()), ", ")));
+            return Ok(Some(abridge(
+                remaining.iter().map(|entry| entry.key.to_string()),
+                ", ",
+            )));
         }
         match &kind.definition.driver_ref {
-            Some(driver) if !self.undrive(&driver.name).await? => Ok(Some(format!("Plugin {:?} to remove it", driver.name))),
+            Some(driver) if !self.undrive(&driver.name).await? => {
+                Ok(Some(format!("Plugin {:?} to remove it", driver.name)))
+            }
             _ => Ok(None),
         }
     }
@@ -58,10 +71,28 @@ impl Pass<'_> {
     fn contents(&mut self) -> Vec<Arc<Entry>> {
         let namespace = self.object.metadata.name.clone();
         let mut contents = Vec::new();
-        for kind in self.stage.catalog.clone().kinds().filter(|kind| kind.is_namespaced()) {
-            self.depend_on(Topic::Object(ObjectKey::new(&kind.resource, &namespace, "")));
-            let (_, entries) = self.engine.store.list(Range { resource: &kind.resource, namespace: Some(&namespace) });
-            let goes_with_owner = |entry: &Arc<Entry>| entry.owner.as_ref().is_some_and(|owner| owner.namespace() == namespace);
+        for kind in self
+            .stage
+            .catalog
+            .clone()
+            .kinds()
+            .filter(|kind| kind.is_namespaced())
+        {
+            self.depend_on(Topic::Object(ObjectKey::new(
+                &kind.resource,
+                &namespace,
+                "",
+            )));
+            let (_, entries) = self.engine.store.list(Range {
+                resource: &kind.resource,
+                namespace: Some(&namespace),
+            });
+            let goes_with_owner = |entry: &Arc<Entry>| {
+                entry
+                    .owner
+                    .as_ref()
+                    .is_some_and(|owner| owner.namespace() == namespace)
+            };
             contents.extend(entries.into_iter().filter(|entry| !goes_with_owner(entry)));
         }
         contents
@@ -70,8 +101,13 @@ impl Pass<'_> {
     /// Deletes those of the objects that none of the others depends on.
     pub(super) async fn remove_in_order(&mut self, doomed: &[Arc<Entry>]) -> Result<(), Failure> {
         let catalog = self.stage.catalog.clone();
-        for entry in unneeded_first(doomed).filter(|entry| !entry.flags.deleting).take(BATCH) {
-            self.stage.remove(catalog.kind(entry.key.resource())?, entry, Removal::Asked).await?;
+        for entry in unneeded_first(doomed)
+            .filter(|entry| !entry.flags.deleting)
+            .take(BATCH)
+        {
+            self.stage
+                .remove(catalog.kind(entry.key.resource())?, entry, Removal::Asked)
+                .await?;
         }
         Ok(())
     }

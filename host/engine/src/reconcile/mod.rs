@@ -39,11 +39,15 @@ impl Loop {
     /// Wakes each changed object, its owner, and whatever read it.
     pub fn follow(&self, catalog: &Catalog, changes: &[Change]) {
         for Change { entry, previous } in changes {
-            let realizer = catalog.get(entry.key.resource()).map(|kind| catalog.realizer(kind));
+            let realizer = catalog
+                .get(entry.key.resource())
+                .map(|kind| catalog.realizer(kind));
             let is_due = match realizer {
                 _ if entry.flags.deleting || (entry.flags.gone && entry.flags.has_status) => true,
                 // A function may read its own last status. A driver has just seen what it wrote.
-                Some(Realizer::Driver(_)) => previous.as_ref().is_none_or(|old| !is_status_only(old, entry)),
+                Some(Realizer::Driver(_)) => previous
+                    .as_ref()
+                    .is_none_or(|old| !is_status_only(old, entry)),
                 Some(Realizer::Compositions(_)) => true,
                 _ => entry.flags.has_status && entry.flags.new_generation,
             };
@@ -63,9 +67,17 @@ impl Loop {
     /// Wakes the objects whose Compositions or plugins are new, and those that were failing.
     pub fn catalog_changed(&self, store: &Store, before: &Catalog, after: &Catalog) {
         for kind in after.kinds() {
-            let earlier = before.get(&kind.resource).and_then(|kind| recipe(before, kind));
+            let earlier = before
+                .get(&kind.resource)
+                .and_then(|kind| recipe(before, kind));
             if earlier != recipe(after, kind) {
-                for entry in store.list(Range { resource: &kind.resource, namespace: None }).1 {
+                for entry in store
+                    .list(Range {
+                        resource: &kind.resource,
+                        namespace: None,
+                    })
+                    .1
+                {
                     self.queue.wake(&entry.key, Urgency::Routine);
                 }
             }
@@ -87,16 +99,23 @@ fn recipe(catalog: &Catalog, kind: &Kind) -> Option<(Vec<Revision>, Vec<Option<D
         Realizer::None => None,
         Realizer::Driver(name) => Some((Vec::from_iter(kind.revision()), vec![digest(name)])),
         Realizer::Compositions(all) => {
-            let revisions = all.iter().map(|known| known.entry.revision).chain(kind.revision());
+            let revisions = all
+                .iter()
+                .map(|known| known.entry.revision)
+                .chain(kind.revision());
             let steps = all.iter().flat_map(|known| &known.spec.pipeline);
-            Some((revisions.collect(), steps.map(|step| digest(&step.function_ref.name)).collect()))
+            Some((
+                revisions.collect(),
+                steps.map(|step| digest(&step.function_ref.name)).collect(),
+            ))
         }
     }
 }
 
 fn is_status_only(old: &Entry, new: &Entry) -> bool {
     let (old, new) = (old.metadata(), new.metadata());
-    (old.generation, &old.labels, &old.annotations) == (new.generation, &new.labels, &new.annotations)
+    (old.generation, &old.labels, &old.annotations)
+        == (new.generation, &new.labels, &new.annotations)
 }
 
 pub(crate) fn until(time: Timestamp) -> Duration {
@@ -109,7 +128,14 @@ impl Engine {
         let catalog = self.catalog();
         for kind in catalog.kinds() {
             let is_realized = !matches!(catalog.realizer(kind), Realizer::None);
-            for entry in self.store.list(Range { resource: &kind.resource, namespace: None }).1 {
+            for entry in self
+                .store
+                .list(Range {
+                    resource: &kind.resource,
+                    namespace: None,
+                })
+                .1
+            {
                 if is_realized || entry.flags.deleting || entry.flags.has_status {
                     self.reconciler.queue.wake(&entry.key, Urgency::Routine);
                 }
@@ -117,7 +143,11 @@ impl Engine {
         }
         let engine = self.clone();
         tokio::spawn(async move {
-            while let Some(key) = engine.stopping.run_until_cancelled(engine.reconciler.queue.next()).await {
+            while let Some(key) = engine
+                .stopping
+                .run_until_cancelled(engine.reconciler.queue.next())
+                .await
+            {
                 tokio::spawn(pass::run(engine.clone(), key));
             }
         });
@@ -135,12 +165,16 @@ impl Engine {
     pub async fn report(&self, observed: &Entry, report: Report) -> Result<(), Error> {
         let attempt = || async {
             let (then, key) = (observed.metadata(), &observed.key);
-            let is_same = |now: &Arc<Entry>| (&now.metadata().uid, now.metadata().generation) == (&then.uid, then.generation);
+            let is_same = |now: &Arc<Entry>| {
+                (&now.metadata().uid, now.metadata().generation) == (&then.uid, then.generation)
+            };
             if let Some(entry) = self.store.get(key).filter(is_same) {
                 let mut stage = Stage::new(self, Author::Loop);
                 stage.report(&entry, entry.object(), report.clone())?;
                 stage.commit().await?;
-                self.reconciler.observations.record(key, Observation::once(Duration::MAX));
+                self.reconciler
+                    .observations
+                    .record(key, Observation::once(Duration::MAX));
             }
             Ok(())
         };
@@ -156,17 +190,29 @@ impl Engine {
     pub(crate) fn is_settled(&self, entry: &Entry) -> bool {
         let catalog = self.catalog();
         match &entry.owner {
-            Some(owner) if catalog.get(entry.key.resource()).is_some_and(|kind| kind.is_record()) => self.is_quiet(&catalog, owner),
+            Some(owner)
+                if catalog
+                    .get(entry.key.resource())
+                    .is_some_and(|kind| kind.is_record()) =>
+            {
+                self.is_quiet(&catalog, owner)
+            }
             _ => self.is_quiet(&catalog, &entry.key),
         }
     }
 
     /// Children first: a child's pass wakes its owner before it ends.
     fn is_quiet(&self, catalog: &Catalog, key: &ObjectKey) -> bool {
-        match catalog.get(key.resource()).map(|kind| catalog.realizer(kind)) {
+        match catalog
+            .get(key.resource())
+            .map(|kind| catalog.realizer(kind))
+        {
             None | Some(Realizer::None) => true,
             Some(_) => {
-                self.store.children(key).iter().all(|child| child.flags.deleting || self.is_quiet(catalog, &child.key))
+                self.store
+                    .children(key)
+                    .iter()
+                    .all(|child| child.flags.deleting || self.is_quiet(catalog, &child.key))
                     && self.reconciler.queue.is_idle(key)
             }
         }

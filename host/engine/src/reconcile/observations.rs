@@ -24,7 +24,8 @@ impl Heartbeat {
     pub const LIFETIME: Duration = Duration::from_secs(4);
 
     pub fn beat(&self) {
-        self.0.store(Timestamp::now().as_millisecond(), Ordering::Relaxed);
+        self.0
+            .store(Timestamp::now().as_millisecond(), Ordering::Relaxed);
     }
 
     pub fn last(&self) -> Timestamp {
@@ -51,15 +52,25 @@ enum Basis {
 
 impl Observation {
     pub fn once(lifetime: Duration) -> Self {
-        Self { at: Timestamp::now(), lifetime, basis: Basis::Nothing }
+        Self {
+            at: Timestamp::now(),
+            lifetime,
+            basis: Basis::Nothing,
+        }
     }
 
     pub fn watched(heartbeat: Arc<Heartbeat>) -> Self {
-        Self { basis: Basis::Heartbeat(heartbeat), ..Self::once(Heartbeat::LIFETIME) }
+        Self {
+            basis: Basis::Heartbeat(heartbeat),
+            ..Self::once(Heartbeat::LIFETIME)
+        }
     }
 
     pub fn derived() -> Self {
-        Self { basis: Basis::Children, ..Self::once(Heartbeat::LIFETIME) }
+        Self {
+            basis: Basis::Children,
+            ..Self::once(Heartbeat::LIFETIME)
+        }
     }
 
     fn latest(&self) -> Timestamp {
@@ -78,7 +89,10 @@ pub(super) struct Observations {
 
 impl Default for Observations {
     fn default() -> Self {
-        Self { seen: RwLock::default(), started: Timestamp::now() }
+        Self {
+            seen: RwLock::default(),
+            started: Timestamp::now(),
+        }
     }
 }
 
@@ -93,11 +107,15 @@ impl Observations {
 
     /// Stops the observation from staying current, and says when it expires.
     pub fn doubt(&self, key: &ObjectKey) -> Timestamp {
-        let (at, lifetime) = self.seen.write().get_mut(key).map_or((self.started, GRACE), |observation| {
-            observation.at = observation.latest();
-            observation.basis = Basis::Nothing;
-            (observation.at, observation.lifetime)
-        });
+        let (at, lifetime) =
+            self.seen
+                .write()
+                .get_mut(key)
+                .map_or((self.started, GRACE), |observation| {
+                    observation.at = observation.latest();
+                    observation.basis = Basis::Nothing;
+                    (observation.at, observation.lifetime)
+                });
         at.checked_add(lifetime).unwrap_or(Timestamp::MAX)
     }
 }
@@ -105,11 +123,23 @@ impl Observations {
 impl Engine {
     /// For a version that is no longer the present one, or not yet observed, that is when it was written.
     pub(crate) fn observed_at(&self, entry: &Entry) -> Timestamp {
-        if self.store.get(&entry.key).is_none_or(|present| present.revision != entry.revision) {
+        if self
+            .store
+            .get(&entry.key)
+            .is_none_or(|present| present.revision != entry.revision)
+        {
             return entry.at;
         }
-        let is_record = || self.catalog().get(entry.key.resource()).is_some_and(|kind| kind.is_record());
-        let observed = entry.owner.as_ref().filter(|_| is_record()).unwrap_or(&entry.key);
+        let is_record = || {
+            self.catalog()
+                .get(entry.key.resource())
+                .is_some_and(|kind| kind.is_record())
+        };
+        let observed = entry
+            .owner
+            .as_ref()
+            .filter(|_| is_record())
+            .unwrap_or(&entry.key);
         self.last_seen(observed).unwrap_or(entry.at)
     }
 
@@ -119,7 +149,9 @@ impl Engine {
         if matches!(observation.basis, Basis::Children) {
             let catalog = self.catalog();
             for child in self.store.children(key) {
-                let is_record = catalog.get(child.key.resource()).is_some_and(|kind| kind.is_record());
+                let is_record = catalog
+                    .get(child.key.resource())
+                    .is_some_and(|kind| kind.is_record());
                 if child.flags.has_status && !child.flags.deleting && !is_record {
                     oldest = oldest.min(self.last_seen(&child.key).unwrap_or(child.at));
                 }

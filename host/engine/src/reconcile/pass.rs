@@ -36,9 +36,15 @@ pub(super) struct Pass<'e> {
 
 pub(super) async fn run(engine: Arc<Engine>, key: ObjectKey) {
     let reconciler = &engine.reconciler;
-    let failed = Done { failed: true, ..Done::default() };
+    let failed = Done {
+        failed: true,
+        ..Done::default()
+    };
     // A panic must not keep the object's slot for ever.
-    let done = match AssertUnwindSafe(attempt(&engine, &key)).catch_unwind().await {
+    let done = match AssertUnwindSafe(attempt(&engine, &key))
+        .catch_unwind()
+        .await
+    {
         Ok(Ok(done)) => done,
         Ok(Err(error)) if error.is_stale() => {
             reconciler.queue.wake(&key, Urgency::Changed);
@@ -58,11 +64,26 @@ pub(super) async fn run(engine: Arc<Engine>, key: ObjectKey) {
 
 async fn attempt(engine: &Arc<Engine>, key: &ObjectKey) -> Result<Done, Error> {
     let stage = Stage::new(engine, Author::Loop);
-    let Some((entry, kind)) = engine.store.get(key).zip(stage.catalog.get(key.resource()).cloned()) else {
+    let Some((entry, kind)) = engine
+        .store
+        .get(key)
+        .zip(stage.catalog.get(key.resource()).cloned())
+    else {
         engine.reconciler.observations.forget(key);
-        return Ok(Done { forget: true, ..Done::default() });
+        return Ok(Done {
+            forget: true,
+            ..Done::default()
+        });
     };
-    let mut pass = Pass { engine, kind, object: entry.object(), entry, stage, done: Done::default(), observation: None };
+    let mut pass = Pass {
+        engine,
+        kind,
+        object: entry.object(),
+        entry,
+        stage,
+        done: Done::default(),
+        observation: None,
+    };
     pass.stage.rely_on(std::slice::from_ref(&pass.entry));
     if let Err(failure) = pass.plan().await {
         pass.fail(failure)?;
@@ -83,7 +104,9 @@ impl Pass<'_> {
         match catalog.realizer(&kind) {
             Realizer::Driver(plugin) => self.drive(plugin).await,
             Realizer::Compositions(compositions) => self.compose(compositions).await,
-            Realizer::None if compose::last_composition(&self.object).is_some() => self.compose(&[]).await,
+            Realizer::None if compose::last_composition(&self.object).is_some() => {
+                self.compose(&[]).await
+            }
             Realizer::None => {
                 self.done.forget = true;
                 Ok(())
@@ -93,7 +116,10 @@ impl Pass<'_> {
 
     /// Brings another pass when the topic changes.
     pub fn depend_on(&self, topic: Topic) {
-        self.engine.reconciler.dependents.add(&self.entry.key, topic);
+        self.engine
+            .reconciler
+            .dependents
+            .add(&self.entry.key, topic);
     }
 
     pub fn again_in(&mut self, delay: Duration) {
@@ -110,10 +136,18 @@ impl Pass<'_> {
     pub fn report(&mut self, mut report: Report, failure: Option<Failure>) -> Result<(), Error> {
         match failure {
             None => report.set(Condition::new(SYNCED, Truth::True, "Synced", "")),
-            Some(Failure { reason, message, stalled }) => {
+            Some(Failure {
+                reason,
+                message,
+                stalled,
+            }) => {
                 self.done.failed = true;
                 self.depend_on(Topic::Catalog);
-                if stalled && report.get(READY).is_none_or(|ready| ready.status != Truth::True) {
+                if stalled
+                    && report
+                        .get(READY)
+                        .is_none_or(|ready| ready.status != Truth::True)
+                {
                     report.set(Condition::new(STALLED, Truth::True, &reason, &message));
                 }
                 report.set(Condition::new(SYNCED, Truth::False, &reason, message));
@@ -129,19 +163,29 @@ impl Pass<'_> {
         self.done.repaired = false;
         let expiry = self.engine.reconciler.observations.doubt(&self.entry.key);
         let mut report = Report::of(&self.object);
-        report.conditions.retain(|condition| condition.observed_generation == self.object.metadata.generation);
+        report
+            .conditions
+            .retain(|condition| condition.observed_generation == self.object.metadata.generation);
         // A `Ready` that only repeats an earlier failure was never an observation.
         let was_seen = report.get(READY).is_some_and(|ready| {
-            report.get(SYNCED).is_none_or(|synced| (&synced.reason, &synced.message) != (&ready.reason, &ready.message))
+            report.get(SYNCED).is_none_or(|synced| {
+                (&synced.reason, &synced.message) != (&ready.reason, &ready.message)
+            })
         });
         if !was_seen {
             report.remove(STALLED);
-            report.set(Condition::new(READY, Truth::False, &failure.reason, &failure.message));
+            report.set(Condition::new(
+                READY,
+                Truth::False,
+                &failure.reason,
+                &failure.message,
+            ));
         } else if expiry <= Timestamp::now() {
             report.remove(STALLED);
             for condition in &mut report.conditions {
                 let message = format!("no longer observed: {}", failure.message);
-                *condition = Condition::new(&condition.r#type, Truth::Unknown, NOT_OBSERVED, message);
+                *condition =
+                    Condition::new(&condition.r#type, Truth::Unknown, NOT_OBSERVED, message);
             }
         } else {
             self.again_in(until(expiry));
@@ -151,11 +195,21 @@ impl Pass<'_> {
 }
 
 /// Reads what a plugin said of its object.
-pub(super) fn report_of(plugin: &str, status: &str, conditions: Vec<types::Condition>) -> Result<Report, Failure> {
-    let status = setpoint_documents::from_json(status.as_bytes()).map_err(|error| Failure::of_output(plugin, "status", error))?;
-    let mut report = Report::from_status(status).map_err(|error| Failure::of_output(plugin, "conditions", error))?;
+pub(super) fn report_of(
+    plugin: &str,
+    status: &str,
+    conditions: Vec<types::Condition>,
+) -> Result<Report, Failure> {
+    let status = setpoint_documents::from_json(status.as_bytes())
+        .map_err(|error| Failure::of_output(plugin, "status", error))?;
+    let mut report = Report::from_status(status)
+        .map_err(|error| Failure::of_output(plugin, "conditions", error))?;
     if conditions.len() > 64 {
-        return Err(Failure::of_output(plugin, "conditions", "there are more than 64"));
+        return Err(Failure::of_output(
+            plugin,
+            "conditions",
+            "there are more than 64",
+        ));
     }
     for condition in conditions {
         let truth = match condition.status {
@@ -163,7 +217,12 @@ pub(super) fn report_of(plugin: &str, status: &str, conditions: Vec<types::Condi
             types::Truth::No => Truth::False,
             types::Truth::Unknown => Truth::Unknown,
         };
-        report.set(Condition::new(&condition.type_, truth, &condition.reason, condition.message));
+        report.set(Condition::new(
+            &condition.type_,
+            truth,
+            &condition.reason,
+            condition.message,
+        ));
     }
     Ok(report)
 }

@@ -71,7 +71,9 @@ struct Slot {
 
 impl Slot {
     fn throttled_until(&self) -> Option<Instant> {
-        self.repairs_until?.checked_sub(REPAIR_BURST * REPAIR_INTERVAL).filter(|end| *end > Instant::now())
+        self.repairs_until?
+            .checked_sub(REPAIR_BURST * REPAIR_INTERVAL)
+            .filter(|end| *end > Instant::now())
     }
 }
 
@@ -117,12 +119,18 @@ impl Queue {
         let slot = state.slots.entry(key.clone()).or_default();
         let was_routine = slot.running.take() == Some(Urgency::Routine);
         slot.has_run = true;
-        slot.failures = if done.failed { slot.failures.saturating_add(1) } else { 0 };
+        slot.failures = if done.failed {
+            slot.failures.saturating_add(1)
+        } else {
+            0
+        };
         if done.repaired {
             slot.repairs_until = Some(slot.repairs_until.unwrap_or(now).max(now) + REPAIR_INTERVAL);
         }
         let backoff = done.failed.then(|| {
-            let full = FIRST_BACKOFF.saturating_mul(1 << (slot.failures - 1).min(16)).min(MAX_BACKOFF);
+            let full = FIRST_BACKOFF
+                .saturating_mul(1 << (slot.failures - 1).min(16))
+                .min(MAX_BACKOFF);
             full.mul_f64(0.75 + fastrand::f64() / 4.0)
         });
         let delay = backoff.into_iter().chain(done.again_in).min();
@@ -150,7 +158,12 @@ impl Queue {
     }
 
     pub fn backlog(&self) -> usize {
-        self.state.lock().slots.values().filter(|slot| slot.wanted.is_some()).count()
+        self.state
+            .lock()
+            .slots
+            .values()
+            .filter(|slot| slot.wanted.is_some())
+            .count()
     }
 }
 
@@ -158,21 +171,29 @@ impl State {
     /// Puts a wanted object in its lane, or has that done when it is free to run.
     fn schedule(&mut self, key: &ObjectKey) {
         let slot = &self.slots[key];
-        let Some(urgency) = slot.wanted.filter(|_| slot.running.is_none()) else { return };
+        let Some(urgency) = slot.wanted.filter(|_| slot.running.is_none()) else {
+            return;
+        };
         let throttled_until = slot.throttled_until();
         self.set_timer(key, throttled_until);
         if throttled_until.is_none() {
             let Lane { turns, waiting } = &mut self.lanes[urgency as usize];
-            let line = waiting.entry(key.namespace().into()).or_insert_with_key(|namespace| {
-                turns.push_back(namespace.clone());
-                VecDeque::new()
-            });
+            let line = waiting
+                .entry(key.namespace().into())
+                .or_insert_with_key(|namespace| {
+                    turns.push_back(namespace.clone());
+                    VecDeque::new()
+                });
             line.push_back(key.clone());
         }
     }
 
     fn set_timer(&mut self, key: &ObjectKey, at: Option<Instant>) {
-        if let Some(old) = self.slots.get_mut(key).and_then(|slot| std::mem::replace(&mut slot.timer, at)) {
+        if let Some(old) = self
+            .slots
+            .get_mut(key)
+            .and_then(|slot| std::mem::replace(&mut slot.timer, at))
+        {
             self.timers.remove(&(old, key.clone()));
         }
         self.timers.extend(at.map(|at| (at, key.clone())));
@@ -182,7 +203,11 @@ impl State {
         let now = Instant::now();
         while let Some((_, key)) = self.timers.first().filter(|(at, _)| *at <= now).cloned() {
             self.set_timer(&key, None);
-            self.slots.entry(key.clone()).or_default().wanted.get_or_insert(Urgency::Routine);
+            self.slots
+                .entry(key.clone())
+                .or_default()
+                .wanted
+                .get_or_insert(Urgency::Routine);
             self.schedule(&key);
         }
     }
@@ -192,7 +217,9 @@ impl State {
         if self.turns.is_multiple_of(ROUTINE_EVERY) {
             order.reverse();
         }
-        let (key, urgency) = order.into_iter().find_map(|urgency| Some((self.take_from(urgency)?, urgency)))?;
+        let (key, urgency) = order
+            .into_iter()
+            .find_map(|urgency| Some((self.take_from(urgency)?, urgency)))?;
         let slot = self.slots.get_mut(&key)?;
         (slot.wanted, slot.running) = (None, Some(urgency));
         self.turns += 1;
@@ -203,18 +230,27 @@ impl State {
     }
 
     fn take_from(&mut self, urgency: Urgency) -> Option<ObjectKey> {
-        if self.running >= MAX_RUNNING || (urgency == Urgency::Routine && self.running_routine >= MAX_ROUTINE) {
+        if self.running >= MAX_RUNNING
+            || (urgency == Urgency::Routine && self.running_routine >= MAX_ROUTINE)
+        {
             return None;
         }
         let Lane { turns, waiting } = &mut self.lanes[urgency as usize];
         let is_due = |key: &ObjectKey| {
-            self.slots.get(key).is_some_and(|slot| slot.wanted == Some(urgency) && slot.running.is_none() && slot.timer.is_none())
+            self.slots.get(key).is_some_and(|slot| {
+                slot.wanted == Some(urgency) && slot.running.is_none() && slot.timer.is_none()
+            })
         };
         for _ in 0..turns.len() {
             let namespace = turns.pop_front()?;
-            let has_room = self.running_in.get(&namespace).is_none_or(|count| *count < MAX_PER_NAMESPACE);
+            let has_room = self
+                .running_in
+                .get(&namespace)
+                .is_none_or(|count| *count < MAX_PER_NAMESPACE);
             let line = waiting.get_mut(&namespace)?;
-            let key = has_room.then(|| std::iter::from_fn(|| line.pop_front()).find(is_due)).flatten();
+            let key = has_room
+                .then(|| std::iter::from_fn(|| line.pop_front()).find(is_due))
+                .flatten();
             if line.is_empty() {
                 waiting.remove(&namespace);
             } else {

@@ -22,7 +22,12 @@ pub struct Scope {
 
 impl Scope {
     pub(super) fn new(engine: Arc<Engine>, key: ObjectKey) -> Self {
-        Self { engine, key, heartbeat: Mutex::default(), revealed: Mutex::default() }
+        Self {
+            engine,
+            key,
+            heartbeat: Mutex::default(),
+            revealed: Mutex::default(),
+        }
     }
 
     /// The only namespace that the driver may act in. Empty for a global object.
@@ -32,7 +37,10 @@ impl Scope {
 
     /// Brings another pass when [`Engine::signal`] is called with this. To be called before the read.
     pub fn wake_on(&self, signal: String) {
-        self.engine.reconciler.dependents.add(&self.key, Topic::Signal(signal));
+        self.engine
+            .reconciler
+            .dependents
+            .add(&self.key, Topic::Signal(signal));
     }
 
     /// Says that what the driver read stays true while this heart beats and no signal comes.
@@ -43,7 +51,10 @@ impl Scope {
     /// A value for the capability to use. It must not be handed to the driver.
     pub fn secret(&self, name: &str, key: &str) -> Result<String, Failure> {
         let secret = ObjectKey::new(SECRETS, self.namespace(), name);
-        self.engine.reconciler.dependents.add(&self.key, Topic::Object(secret));
+        self.engine
+            .reconciler
+            .dependents
+            .add(&self.key, Topic::Object(secret));
         let value = self.engine.secret_value(self.namespace(), name, key)?;
         self.revealed.lock().push(value.clone());
         Ok(value)
@@ -52,7 +63,10 @@ impl Scope {
     /// The text without the secret values that this pass has used.
     pub fn redact(&self, text: String) -> String {
         let revealed = self.revealed.lock();
-        revealed.iter().filter(|value| value.len() >= MIN_REDACTED).fold(text, |text, value| text.replace(value, MASK))
+        revealed
+            .iter()
+            .filter(|value| value.len() >= MIN_REDACTED)
+            .fold(text, |text, value| text.replace(value, MASK))
     }
 
     pub(super) fn heartbeat(&self) -> Option<Arc<Heartbeat>> {

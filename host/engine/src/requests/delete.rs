@@ -16,22 +16,39 @@ pub struct Delete {
 }
 
 impl Engine {
-    pub async fn delete(&self, caller: &Caller, key: &ObjectKey, delete: &Delete) -> Result<Written, Error> {
+    pub async fn delete(
+        &self,
+        caller: &Caller,
+        key: &ObjectKey,
+        delete: &Delete,
+    ) -> Result<Written, Error> {
         let attempt = || async {
             let mut stage = Stage::new(self, Author::User(caller.clone()));
             let kind = stage.catalog.kind(key.resource())?.clone();
             self.authorize(caller, Verb::Delete, &kind, key.namespace())?;
             let entry = self.store.get(key).ok_or_else(|| not_found(&kind, key))?;
             delete.precondition.check(key, Some(&entry))?;
-            if delete.resource_version.is_some_and(|given| given != entry.revision)
-                || delete.uid.as_ref().is_some_and(|given| *given != entry.metadata().uid)
+            if delete
+                .resource_version
+                .is_some_and(|given| given != entry.revision)
+                || delete
+                    .uid
+                    .as_ref()
+                    .is_some_and(|given| *given != entry.metadata().uid)
             {
-                let message = format!("{} has changed, and is at resourceVersion {}: read it again", kind.describe(key), entry.revision);
+                let message = format!(
+                    "{} has changed, and is at resourceVersion {}: read it again",
+                    kind.describe(key),
+                    entry.revision
+                );
                 return Err(Error::Conflict(message));
             }
             let outcome = stage.remove(&kind, &entry, Removal::Asked).await?;
             Written::commit(stage, outcome, Some(entry)).await
         };
-        self.locks.objects.retry((key.resource(), key.namespace(), key.name()), attempt).await
+        self.locks
+            .objects
+            .retry((key.resource(), key.namespace(), key.name()), attempt)
+            .await
     }
 }

@@ -24,6 +24,7 @@ impl Document {
 
     /// A whole object. A CRD, an XRD and the like become ours.
     pub(crate) fn parse_object(&self) -> Result<Value, Error> {
-        setpoint_documents::adopt(self.parse()?).map_err(|error| Error::invalid("", error.to_string()))
+        setpoint_documents::adopt(self.parse()?)
+            .map_err(|error| Error::invalid("", error.to_string()))
     }
 }

@@ -35,7 +35,13 @@ impl Edit {
         })
     }
 
-    pub(super) async fn document(&self, engine: &Engine, kind: &Kind, key: &ObjectKey, old: Option<&Entry>) -> Result<Value, Error> {
+    pub(super) async fn document(
+        &self,
+        engine: &Engine,
+        kind: &Kind,
+        key: &ObjectKey,
+        old: Option<&Entry>,
+    ) -> Result<Value, Error> {
         let present = || old.ok_or_else(|| not_found(kind, key));
         match self {
             Self::Create(document) | Self::Put(document) => document.parse_object(),
@@ -56,10 +62,17 @@ impl Edit {
 }
 
 fn scaled(kind: &Kind, old: &Entry, scale: &Value) -> Result<Value, Error> {
-    let path = &kind.scale().ok_or_else(|| super::read::not_scalable(kind))?.spec_replicas_path;
+    let path = &kind
+        .scale()
+        .ok_or_else(|| super::read::not_scalable(kind))?
+        .spec_replicas_path;
     let replicas = scale["spec"]["replicas"].as_u64();
-    let replicas = replicas.ok_or_else(|| Error::invalid("spec.replicas", "must be a whole number, 0 or more"))?;
-    let mut patch = path.rsplit('.').filter(|part| !part.is_empty()).fold(json!(replicas), |inner, part| json!({part: inner}));
+    let replicas = replicas
+        .ok_or_else(|| Error::invalid("spec.replicas", "must be a whole number, 0 or more"))?;
+    let mut patch = path
+        .rsplit('.')
+        .filter(|part| !part.is_empty())
+        .fold(json!(replicas), |inner, part| json!({part: inner}));
     if let Some(version) = scale["metadata"].get("resourceVersion") {
         patch["metadata"] = json!({"resourceVersion": version});
     }

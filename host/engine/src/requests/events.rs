@@ -19,12 +19,26 @@ pub struct EventPage {
 
 impl Engine {
     /// The events of the objects that the caller may list.
-    pub async fn events(&self, caller: &Caller, mut filter: EventFilter, since: Option<Revision>, limit: usize) -> Result<EventPage, Error> {
+    pub async fn events(
+        &self,
+        caller: &Caller,
+        mut filter: EventFilter,
+        since: Option<Revision>,
+        limit: usize,
+    ) -> Result<EventPage, Error> {
         match (self.namespaces_of(caller).as_deref(), &filter.namespace) {
             (Some(own), Some(asked)) if !own.contains(asked) => {
-                return Err(Error::Forbidden(format!("{} has no role in namespace {asked:?}", caller.name())));
+                return Err(Error::Forbidden(format!(
+                    "{} has no role in namespace {asked:?}",
+                    caller.name()
+                )));
             }
-            (Some([]), None) => return Err(Error::Forbidden(format!("{} has no role in any namespace", caller.name()))),
+            (Some([]), None) => {
+                return Err(Error::Forbidden(format!(
+                    "{} has no role in any namespace",
+                    caller.name()
+                )));
+            }
             (Some([only]), None) => filter.namespace = Some(only.clone()),
             _ => {}
         }
@@ -33,9 +47,16 @@ impl Engine {
         let (catalog, is_admin) = (self.catalog(), self.is_admin(caller));
         let visible = |event: &&Event| {
             let kind = catalog.get(event.key.resource());
-            is_admin || kind.is_some_and(|kind| self.allows(caller, Verb::List, kind, event.key.namespace()))
+            is_admin
+                || kind.is_some_and(|kind| {
+                    self.allows(caller, Verb::List, kind, event.key.namespace())
+                })
         };
-        Ok(EventPage { items: events.iter().filter(visible).map(render).collect(), upto, more: events.len() == limit })
+        Ok(EventPage {
+            items: events.iter().filter(visible).map(render).collect(),
+            upto,
+            more: events.len() == limit,
+        })
     }
 }
 

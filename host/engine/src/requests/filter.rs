@@ -24,13 +24,21 @@ impl Filter {
     pub fn parse(kind: &Kind, labels: &str, fields: &str) -> Result<Self, Error> {
         let declared = kind.definition.preferred().selectable_fields.iter();
         let declared = declared.map(|field| field.json_path.trim_start_matches('.'));
-        let selectable = ["metadata.name", "metadata.namespace"].into_iter().chain(declared);
+        let selectable = ["metadata.name", "metadata.namespace"]
+            .into_iter()
+            .chain(declared);
         let test = |term: &str| match term.split_once('=') {
-            Some((left, value)) if selectable.clone().any(|path| path == left.trim_end_matches('!')) => Ok(FieldTest {
-                path: left.trim_end_matches('!').into(),
-                value: value.strip_prefix('=').unwrap_or(value).into(),
-                equal: !left.ends_with('!'),
-            }),
+            Some((left, value))
+                if selectable
+                    .clone()
+                    .any(|path| path == left.trim_end_matches('!')) =>
+            {
+                Ok(FieldTest {
+                    path: left.trim_end_matches('!').into(),
+                    value: value.strip_prefix('=').unwrap_or(value).into(),
+                    equal: !left.ends_with('!'),
+                })
+            }
             _ => Err(Error::Unreadable(format!(
                 "cannot read {term:?} in the field selector: expected FIELD=value or FIELD!=value, with one of {}",
                 selectable.clone().collect::<Vec<_>>().join(", ")
@@ -38,12 +46,19 @@ impl Filter {
         };
         Ok(Self {
             labels: labels.parse().map_err(Error::Unreadable)?,
-            fields: fields.split_terminator(',').map(test).collect::<Result<_, _>>()?,
+            fields: fields
+                .split_terminator(',')
+                .map(test)
+                .collect::<Result<_, _>>()?,
         })
     }
 
     pub fn named(mut self, name: &str) -> Self {
-        self.fields.push(FieldTest { path: "metadata.name".into(), value: name.into(), equal: true });
+        self.fields.push(FieldTest {
+            path: "metadata.name".into(),
+            value: name.into(),
+            equal: true,
+        });
         self
     }
 
@@ -52,7 +67,8 @@ impl Filter {
     }
 
     pub(super) fn matches(&self, entry: &Entry) -> bool {
-        self.fields.iter().all(|test| test.holds(entry)) && (self.labels.is_empty() || self.labels.matches(&entry.metadata().labels))
+        self.fields.iter().all(|test| test.holds(entry))
+            && (self.labels.is_empty() || self.labels.matches(&entry.metadata().labels))
     }
 }
 
@@ -61,9 +77,16 @@ impl FieldTest {
         let same = match self.path.as_str() {
             "metadata.name" => entry.key.name() == self.value,
             "metadata.namespace" => entry.key.namespace() == self.value,
-            path => match entry.object().to_value().pointer(&format!("/{}", path.replace('.', "/"))) {
+            path => match entry
+                .object()
+                .to_value()
+                .pointer(&format!("/{}", path.replace('.', "/")))
+            {
                 Some(Value::String(text)) => *text == self.value,
-                Some(other) => self.value.parse::<Value>().is_ok_and(|value| value == *other),
+                Some(other) => self
+                    .value
+                    .parse::<Value>()
+                    .is_ok_and(|value| value == *other),
                 None => self.value.is_empty(),
             },
         };

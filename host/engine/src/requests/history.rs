@@ -28,8 +28,13 @@ impl Engine {
         let mut versions = Vec::new();
         let mut before = None;
         for revision in &self.get(caller, key)?.history {
-            let Some((entry, audit)) = self.store.entry_at(*revision).await? else { continue };
-            let object = Object { status: None, ..entry.object() };
+            let Some((entry, audit)) = self.store.entry_at(*revision).await? else {
+                continue;
+            };
+            let object = Object {
+                status: None,
+                ..entry.object()
+            };
             let content = Value::Object(object.content.clone());
             let audit: Value = serde_json::from_str(&audit).unwrap_or_default();
             versions.push(Version {
@@ -46,7 +51,12 @@ impl Engine {
     }
 
     /// The present object with the content that it had at a revision, or in its previous generation.
-    pub(super) async fn earlier_document(&self, kind: &Kind, present: &Entry, revision: Option<Revision>) -> Result<Value, Error> {
+    pub(super) async fn earlier_document(
+        &self,
+        kind: &Kind,
+        present: &Entry,
+        revision: Option<Revision>,
+    ) -> Result<Value, Error> {
         let unknown = || {
             let kept: Vec<_> = present.history.iter().map(Revision::to_string).collect();
             let message = format!(
@@ -56,10 +66,20 @@ impl Engine {
             );
             Error::invalid("revision", message)
         };
-        let revision = revision.or_else(|| present.history.iter().nth_back(1).copied()).ok_or_else(unknown)?;
+        let revision = revision
+            .or_else(|| present.history.iter().nth_back(1).copied())
+            .ok_or_else(unknown)?;
         let found = self.store.entry_at(revision).await?.map(|(entry, _)| entry);
-        let earlier = found.filter(|entry| entry.key == present.key && entry.metadata().uid == present.metadata().uid).ok_or_else(unknown)?;
-        let mut document = Object { content: earlier.object().content, ..present.object() }.to_value();
+        let earlier = found
+            .filter(|entry| {
+                entry.key == present.key && entry.metadata().uid == present.metadata().uid
+            })
+            .ok_or_else(unknown)?;
+        let mut document = Object {
+            content: earlier.object().content,
+            ..present.object()
+        }
+        .to_value();
         if kind.is(SECRETS) {
             document["spec"]["data"] = json!(self.open_secret(&earlier)?);
         }

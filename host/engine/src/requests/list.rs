@@ -32,33 +32,58 @@ pub struct Page {
 }
 
 pub(super) fn range<'a>(resource: &'a str, namespace: &'a str) -> Range<'a> {
-    Range { resource, namespace: Some(namespace).filter(|namespace| !namespace.is_empty()) }
+    Range {
+        resource,
+        namespace: Some(namespace).filter(|namespace| !namespace.is_empty()),
+    }
 }
 
 impl Engine {
     pub async fn list(&self, caller: &Caller, list: List<'_>) -> Result<Page, Error> {
-        self.authorize(caller, Verb::List, self.catalog().kind(list.resource)?, list.namespace)?;
+        self.authorize(
+            caller,
+            Verb::List,
+            self.catalog().kind(list.resource)?,
+            list.namespace,
+        )?;
         let range = range(list.resource, list.namespace);
         let (revision, mut after) = match list.resume {
             Some(token) => decode(token, &list).map(|(revision, key)| (revision, Some(key)))?,
             None => (self.store.head(), None),
         };
         let limit = list.limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
-        let scan = if list.filter.is_empty() { limit.saturating_add(1) } else { SCAN };
+        let scan = if list.filter.is_empty() {
+            limit.saturating_add(1)
+        } else {
+            SCAN
+        };
         let mut items = Vec::new();
         loop {
-            let scanned = self.store.page(range, revision, after.as_ref(), scan).await?;
+            let scanned = self
+                .store
+                .page(range, revision, after.as_ref(), scan)
+                .await?;
             let is_last = scanned.len() < scan;
             after = scanned.last().map(|entry| entry.key.clone());
-            items.extend(scanned.into_iter().filter(|entry| list.filter.matches(entry)));
+            items.extend(
+                scanned
+                    .into_iter()
+                    .filter(|entry| list.filter.matches(entry)),
+            );
             if is_last || items.len() > limit {
                 break;
             }
             tokio::task::yield_now().await;
         }
-        let resume = (items.len() > limit).then(|| BASE64_URL_SAFE_NO_PAD.encode(format!("{revision} {}", items[limit - 1].key.as_str())));
+        let resume = (items.len() > limit).then(|| {
+            BASE64_URL_SAFE_NO_PAD.encode(format!("{revision} {}", items[limit - 1].key.as_str()))
+        });
         items.truncate(limit);
-        Ok(Page { items, revision, resume })
+        Ok(Page {
+            items,
+            revision,
+            resume,
+        })
     }
 }
 
@@ -67,8 +92,14 @@ fn decode(token: &str, list: &List<'_>) -> Result<(Revision, ObjectKey), Error> 
         let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(token).ok()?).ok()?;
         let (revision, key) = text.split_once(' ')?;
         let key = ObjectKey::parse(key)?;
-        let is_of_list = key.resource() == list.resource && [key.namespace(), ""].contains(&list.namespace);
+        let is_of_list =
+            key.resource() == list.resource && [key.namespace(), ""].contains(&list.namespace);
         Some((revision.parse().ok().filter(|_| is_of_list)?, key))
     };
-    read().ok_or_else(|| Error::Unreadable("continue is not from a page of this list: use metadata.continue as it was given".into()))
+    read().ok_or_else(|| {
+        Error::Unreadable(
+            "continue is not from a page of this list: use metadata.continue as it was given"
+                .into(),
+        )
+    })
 }

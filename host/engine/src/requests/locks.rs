@@ -19,8 +19,16 @@ pub(crate) struct Stripes(Vec<Mutex<()>>, RandomState);
 
 impl Default for Locks {
     fn default() -> Self {
-        let stripes = || Stripes((0..STRIPES).map(|_| Mutex::new(())).collect(), RandomState::new());
-        Self { objects: stripes(), receipts: stripes() }
+        let stripes = || {
+            Stripes(
+                (0..STRIPES).map(|_| Mutex::new(())).collect(),
+                RandomState::new(),
+            )
+        };
+        Self {
+            objects: stripes(),
+            receipts: stripes(),
+        }
     }
 }
 
@@ -30,15 +38,23 @@ impl Stripes {
     }
 
     /// Repeats an attempt while what it read has changed under it. Only a second attempt waits its turn.
-    pub async fn retry<T, F: Future<Output = Result<T, Error>>>(&self, key: impl Hash, attempt: impl Fn() -> F) -> Result<T, Error> {
+    pub async fn retry<T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        key: impl Hash,
+        attempt: impl Fn() -> F,
+    ) -> Result<T, Error> {
         let mut turn = None;
         for _ in 0..MAX_ATTEMPTS {
             match attempt().await {
-                Err(error) if error.is_stale() && turn.is_none() => turn = Some(self.lock(&key).await),
+                Err(error) if error.is_stale() && turn.is_none() => {
+                    turn = Some(self.lock(&key).await)
+                }
                 Err(error) if error.is_stale() => {}
                 done => return done,
             }
         }
-        Err(Error::Conflict("what this write depends on keeps changing: try again".into()))
+        Err(Error::Conflict(
+            "what this write depends on keeps changing: try again".into(),
+        ))
     }
 }

@@ -21,7 +21,10 @@ impl Engine {
     pub fn get(&self, caller: &Caller, key: &ObjectKey) -> Result<Arc<Entry>, Error> {
         let catalog = self.catalog();
         let kind = catalog.kind(key.resource())?;
-        let is_own_namespace = || self.namespaces_of(caller).is_some_and(|own| own.iter().any(|name| name == key.name()));
+        let is_own_namespace = || {
+            self.namespaces_of(caller)
+                .is_some_and(|own| own.iter().any(|name| name == key.name()))
+        };
         if !(kind.is(NAMESPACES) && is_own_namespace()) {
             self.authorize(caller, Verb::Get, kind, key.namespace())?;
         }
@@ -31,7 +34,10 @@ impl Engine {
     pub fn tree(&self, caller: &Caller, key: &ObjectKey) -> Result<Tree, Error> {
         let entry = self.get(caller, key)?;
         let children = self.store.children(key);
-        let children = children.iter().filter_map(|child| self.tree(caller, &child.key).ok()).collect();
+        let children = children
+            .iter()
+            .filter_map(|child| self.tree(caller, &child.key).ok())
+            .collect();
         Ok(Tree { entry, children })
     }
 
@@ -65,7 +71,12 @@ impl Engine {
         let mut json = Vec::with_capacity(entry.body.len() + 48);
         // A status is the last field and is never empty, so the body ends with its `}` and the object's.
         json.extend_from_slice(&entry.body[..entry.body.len() - 2]);
-        write!(json, ",\"observedAt\":\"{:.3}\"}}}}", self.observed_at(entry)).expect("a vector takes any write");
+        write!(
+            json,
+            ",\"observedAt\":\"{:.3}\"}}}}",
+            self.observed_at(entry)
+        )
+        .expect("a vector takes any write");
         json.into()
     }
 }
@@ -73,10 +84,16 @@ impl Engine {
 pub(super) fn not_found(kind: &Kind, key: &ObjectKey) -> Error {
     Error::NotFound(match key.namespace() {
         "" => format!("{} does not exist", kind.describe(key)),
-        namespace => format!("{} does not exist in namespace {namespace:?}", kind.describe(key)),
+        namespace => format!(
+            "{} does not exist in namespace {namespace:?}",
+            kind.describe(key)
+        ),
     })
 }
 
 pub(super) fn not_scalable(kind: &Kind) -> Error {
-    Error::NotFound(format!("{} cannot be scaled: its Definition has neither spec.replicas nor subresources.scale", kind.resource))
+    Error::NotFound(format!(
+        "{} cannot be scaled: its Definition has neither spec.replicas nor subresources.scale",
+        kind.resource
+    ))
 }

@@ -29,7 +29,14 @@ struct Note {
 }
 
 impl Claim<'_> {
-    pub fn receipt(&self, engine: &Engine, object: &ObjectKey, outcome: Outcome, token: Option<&str>, unchanged: Option<&Entry>) -> Receipt {
+    pub fn receipt(
+        &self,
+        engine: &Engine,
+        object: &ObjectKey,
+        outcome: Outcome,
+        token: Option<&str>,
+        unchanged: Option<&Entry>,
+    ) -> Receipt {
         let note = Note {
             fingerprint: self.fingerprint.clone(),
             object: object.as_str().into(),
@@ -46,29 +53,54 @@ impl Claim<'_> {
 
 impl Engine {
     /// The claim to a new key, or else the answer that it got before.
-    pub(super) async fn claim(&self, caller: &Caller, write: &Write<'_>, given: &str) -> Result<Result<Claim<'_>, Written>, Error> {
+    pub(super) async fn claim(
+        &self,
+        caller: &Caller,
+        write: &Write<'_>,
+        given: &str,
+    ) -> Result<Result<Claim<'_>, Written>, Error> {
         if given.is_empty() || given.len() > MAX_KEY_BYTES {
-            return Err(Error::Unreadable(format!("Idempotency-Key must be 1 to {MAX_KEY_BYTES} bytes")));
+            return Err(Error::Unreadable(format!(
+                "Idempotency-Key must be 1 to {MAX_KEY_BYTES} bytes"
+            )));
         }
         // By the token, not its name: a later token of the same name must not get this one's answers.
         let key = json!([caller.name(), caller.token(), given]).to_string();
-        let request = json!([write.resource, write.namespace, write.name, write.edit.essence()?]);
+        let request = json!([
+            write.resource,
+            write.namespace,
+            write.name,
+            write.edit.essence()?
+        ]);
         let fingerprint = self.master_key.fingerprint(request.to_string().as_bytes());
         let turn = self.locks.receipts.lock(&key).await;
         let Some(receipt) = self.store.receipt(&key).await? else {
-            return Ok(Ok(Claim { key, fingerprint, _turn: turn }));
+            return Ok(Ok(Claim {
+                key,
+                fingerprint,
+                _turn: turn,
+            }));
         };
-        let damaged = || Error::Internal("the stored answer to this Idempotency-Key is unreadable".into());
+        let damaged =
+            || Error::Internal("the stored answer to this Idempotency-Key is unreadable".into());
         let note: Note = serde_json::from_str(&receipt.note).map_err(|_| damaged())?;
         if note.fingerprint != fingerprint {
-            return Err(Error::invalid("Idempotency-Key", "was used for a different request: send that one again, or use a new key"));
+            return Err(Error::invalid(
+                "Idempotency-Key",
+                "was used for a different request: send that one again, or use a new key",
+            ));
         }
-        let open = |sealed: String| String::from_utf8(self.master_key.open(&key, &hex::decode(sealed).ok()?)?).ok();
+        let open = |sealed: String| {
+            String::from_utf8(self.master_key.open(&key, &hex::decode(sealed).ok()?)?).ok()
+        };
         let object = ObjectKey::parse(&note.object).ok_or_else(damaged)?;
         Ok(Err(Written {
             entry: Arc::new(Entry::detached(object, receipt.body.ok_or_else(damaged)?)),
             outcome: note.outcome,
-            token: note.token.map(|sealed| open(sealed).ok_or_else(damaged)).transpose()?,
+            token: note
+                .token
+                .map(|sealed| open(sealed).ok_or_else(damaged))
+                .transpose()?,
             replayed: true,
         }))
     }

@@ -20,9 +20,19 @@ pub enum Until {
 
 impl Engine {
     /// The object when the wait is over or the time is up, or none if it is gone.
-    pub async fn wait(&self, caller: &Caller, start: &Entry, until: &Until, timeout: Duration) -> Result<Option<Arc<Entry>>, Error> {
+    pub async fn wait(
+        &self,
+        caller: &Caller,
+        start: &Entry,
+        until: &Until,
+        timeout: Duration,
+    ) -> Result<Option<Arc<Entry>>, Error> {
         let key = &start.key;
-        let present = || self.store.get(key).filter(|entry| entry.metadata().uid == start.metadata().uid);
+        let present = || {
+            self.store
+                .get(key)
+                .filter(|entry| entry.metadata().uid == start.metadata().uid)
+        };
         let over = async {
             let mut changed = self.store.subscribe(key.resource());
             let mut passes = self.reconciler.subscribe_to_passes();
@@ -32,7 +42,9 @@ impl Engine {
                     undecided = Some(entry.revision);
                     _ = changed.changed().await;
                 // A status that the loop is about to look at again, as after a restart, is not yet an answer.
-                } else if self.is_settled(&entry) && present().is_some_and(|again| again.revision == entry.revision) {
+                } else if self.is_settled(&entry)
+                    && present().is_some_and(|again| again.revision == entry.revision)
+                {
                     return Some(entry);
                 } else {
                     tokio::select! {
@@ -46,7 +58,9 @@ impl Engine {
         // A caller who may only write the object still gets the answer to its own write.
         let catalog = self.catalog();
         let kind = catalog.kind(key.resource())?;
-        let verb = Verb::ALL.into_iter().find(|verb| self.allows(caller, *verb, kind, key.namespace()));
+        let verb = Verb::ALL
+            .into_iter()
+            .find(|verb| self.allows(caller, *verb, kind, key.namespace()));
         tokio::select! {
             biased;
             entry = over => Ok(entry),
@@ -57,9 +71,13 @@ impl Engine {
     }
 
     fn decides(&self, entry: &Entry, until: &Until) -> bool {
-        let Until::Condition(name, generation) = until else { return false };
+        let Until::Condition(name, generation) = until else {
+            return false;
+        };
         let catalog = self.catalog();
-        let is_data = catalog.get(entry.key.resource()).is_none_or(|kind| !catalog.is_reconciled(kind));
+        let is_data = catalog
+            .get(entry.key.resource())
+            .is_none_or(|kind| !catalog.is_reconciled(kind));
         let object = entry.object();
         is_data
             || entry.flags.deleting

@@ -51,20 +51,40 @@ enum State {
 
 impl Engine {
     /// The changes after a revision. Without one, it starts with what exists.
-    pub fn watch(self: &Arc<Self>, caller: &Caller, resource: &str, namespace: &str, filter: Filter, since: Option<Revision>) -> Result<Watch, Error> {
-        self.authorize(caller, Verb::Watch, self.catalog().kind(resource)?, namespace)?;
+    pub fn watch(
+        self: &Arc<Self>,
+        caller: &Caller,
+        resource: &str,
+        namespace: &str,
+        filter: Filter,
+        since: Option<Revision>,
+    ) -> Result<Watch, Error> {
+        self.authorize(
+            caller,
+            Verb::Watch,
+            self.catalog().kind(resource)?,
+            namespace,
+        )?;
         let changed = self.store.subscribe(resource);
         let (position, state) = match since {
-            Some(since) => self.store.check_resumable(since).map(|()| (since, State::CatchingUp))?,
+            Some(since) => self
+                .store
+                .check_resumable(since)
+                .map(|()| (since, State::CatchingUp))?,
             None => {
                 let (revision, mut entries) = self.store.list(range(resource, namespace));
                 entries.sort_unstable_by_key(|entry| entry.revision);
                 (revision, State::Listing(entries.into_iter()))
             }
         };
-        let mut bookmarks = tokio::time::interval_at(Instant::now() + BOOKMARK_INTERVAL, BOOKMARK_INTERVAL);
+        let mut bookmarks =
+            tokio::time::interval_at(Instant::now() + BOOKMARK_INTERVAL, BOOKMARK_INTERVAL);
         bookmarks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (engine, caller, place) = (self.clone(), caller.clone(), (resource.to_owned(), namespace.to_owned()));
+        let (engine, caller, place) = (
+            self.clone(),
+            caller.clone(),
+            (resource.to_owned(), namespace.to_owned()),
+        );
         let interrupted = async move {
             tokio::select! {
                 error = engine.lapsed(&caller, Verb::Watch, &place.0, &place.1) => Some(error),
@@ -116,7 +136,9 @@ impl Watch {
             }
             self.changed.mark_unchanged();
             let range = range(&self.resource, &self.namespace);
-            if matches!(self.state, State::Following) && !self.engine.store.is_recent(range, self.position) {
+            if matches!(self.state, State::Following)
+                && !self.engine.store.is_recent(range, self.position)
+            {
                 return self.end(None);
             }
             let batch = self.engine.store.changes(range, self.position).await?;
@@ -124,7 +146,11 @@ impl Watch {
             if batch.caught_up {
                 self.state = State::Following;
             }
-            let mut events: Vec<_> = batch.changes.into_iter().filter_map(|change| self.event(change)).collect();
+            let mut events: Vec<_> = batch
+                .changes
+                .into_iter()
+                .filter_map(|change| self.event(change))
+                .collect();
             if events.is_empty() && bookmark_due {
                 events.push(WatchEvent::Bookmark(self.position));
             }
@@ -144,7 +170,10 @@ impl Watch {
 
     fn end(&mut self, cause: Option<Error>) -> Result<Vec<WatchEvent>, Error> {
         // Midway through the initial state there is no position to resume from.
-        let listing = matches!(std::mem::replace(&mut self.state, State::Ended), State::Listing(_));
+        let listing = matches!(
+            std::mem::replace(&mut self.state, State::Ended),
+            State::Listing(_)
+        );
         match cause {
             Some(error) => Err(error),
             None if listing => Err(setpoint_store::Error::Closed.into()),

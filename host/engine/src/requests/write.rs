@@ -53,8 +53,13 @@ impl Precondition {
     pub(super) fn check(&self, key: &ObjectKey, stored: Option<&Entry>) -> Result<(), Error> {
         match (self, stored) {
             (Self::None, _) | (Self::Present, Some(_)) | (Self::Absent, None) => Ok(()),
-            (Self::AtOneOf(revisions), Some(entry)) if revisions.contains(&entry.revision) => Ok(()),
-            (_, Some(entry)) => Err(Error::PreconditionFailed(format!("{key} is at resourceVersion {}: read it again", entry.revision))),
+            (Self::AtOneOf(revisions), Some(entry)) if revisions.contains(&entry.revision) => {
+                Ok(())
+            }
+            (_, Some(entry)) => Err(Error::PreconditionFailed(format!(
+                "{key} is at resourceVersion {}: read it again",
+                entry.revision
+            ))),
             (_, None) => Err(Error::PreconditionFailed(format!("{key} does not exist"))),
         }
     }
@@ -94,7 +99,11 @@ pub struct Written {
 
 impl Written {
     /// Commits the stage. `old` is the answer when there is nothing to write.
-    pub(super) async fn commit(mut stage: Stage<'_>, outcome: Outcome, old: Option<Arc<Entry>>) -> Result<Self, Error> {
+    pub(super) async fn commit(
+        mut stage: Stage<'_>,
+        outcome: Outcome,
+        old: Option<Arc<Entry>>,
+    ) -> Result<Self, Error> {
         let entry = stage.commit().await?.into_iter().next().or(old);
         Ok(Self {
             entry: entry.expect("a write that stages nothing is of a stored object"),
@@ -108,7 +117,9 @@ impl Written {
     pub fn render(&self, engine: &Engine) -> Bytes {
         let body = engine.render(&self.entry);
         match &self.token {
-            Some(token) => [b"{\"token\":\"", token.as_bytes(), b"\",", &body[1..]].concat().into(),
+            Some(token) => [b"{\"token\":\"", token.as_bytes(), b"\",", &body[1..]]
+                .concat()
+                .into(),
             None => body,
         }
     }
@@ -125,26 +136,53 @@ impl Engine {
             None => None,
         };
         let place = (write.resource, write.namespace, write.name);
-        self.locks.objects.retry(place, || self.attempt(caller, &write, claim.as_ref())).await
+        self.locks
+            .objects
+            .retry(place, || self.attempt(caller, &write, claim.as_ref()))
+            .await
     }
 
-    async fn attempt(&self, caller: &Caller, write: &Write<'_>, claim: Option<&Claim<'_>>) -> Result<Written, Error> {
+    async fn attempt(
+        &self,
+        caller: &Caller,
+        write: &Write<'_>,
+        claim: Option<&Claim<'_>>,
+    ) -> Result<Written, Error> {
         let mut stage = Stage::new(self, Author::User(caller.clone()));
         stage.unknown_fields = write.unknown_fields;
         let kind = stage.catalog.kind(write.resource)?.clone();
         let (key, document, old) = if let Edit::Create(document) = &write.edit {
             self.authorize(caller, Verb::Create, &kind, write.namespace)?;
             let document = document.parse_object()?;
-            (self.new_key(&kind, write.namespace, &document["metadata"])?, document, None)
+            (
+                self.new_key(&kind, write.namespace, &document["metadata"])?,
+                document,
+                None,
+            )
         } else {
             let key = ObjectKey::new(write.resource, write.namespace, write.name);
             let old = self.store.get(&key);
             let creates = old.is_none() && matches!(write.edit, Edit::Put(_) | Edit::PutSpec(_));
-            self.authorize(caller, if creates { Verb::Create } else { Verb::Update }, &kind, write.namespace)?;
+            self.authorize(
+                caller,
+                if creates { Verb::Create } else { Verb::Update },
+                &kind,
+                write.namespace,
+            )?;
             write.precondition.check(&key, old.as_deref())?;
-            let document = write.edit.document(self, &kind, &key, old.as_deref()).await?;
-            if creates && document["metadata"]["resourceVersion"].as_str().is_some_and(|given| !given.is_empty()) {
-                let message = format!("{} no longer exists: leave out metadata.resourceVersion to create it", kind.describe(&key));
+            let document = write
+                .edit
+                .document(self, &kind, &key, old.as_deref())
+                .await?;
+            if creates
+                && document["metadata"]["resourceVersion"]
+                    .as_str()
+                    .is_some_and(|given| !given.is_empty())
+            {
+                let message = format!(
+                    "{} no longer exists: leave out metadata.resourceVersion to create it",
+                    kind.describe(&key)
+                );
                 return Err(Error::Conflict(message));
             }
             (key, document, old)
@@ -152,25 +190,41 @@ impl Engine {
         let outcome = stage.admit(&kind, &key, document, old.as_deref()).await?;
         if let Some(claim) = claim {
             let unchanged = old.as_deref().filter(|_| outcome == Outcome::Unchanged);
-            stage.transaction.receipt = Some(claim.receipt(self, &key, outcome, stage.minted.as_deref(), unchanged));
+            stage.transaction.receipt =
+                Some(claim.receipt(self, &key, outcome, stage.minted.as_deref(), unchanged));
         }
         Written::commit(stage, outcome, old).await
     }
 
     /// The free key that a new object's metadata asks for.
-    fn new_key(&self, kind: &Kind, namespace: &str, metadata: &serde_json::Value) -> Result<ObjectKey, Error> {
+    fn new_key(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        metadata: &serde_json::Value,
+    ) -> Result<ObjectKey, Error> {
         let given = |field| metadata[field].as_str().filter(|text| !text.is_empty());
         loop {
             let key = match (given("name"), given("generateName")) {
                 (Some(name), _) => ObjectKey::new(&kind.resource, namespace, name),
-                (None, Some(prefix)) => ObjectKey::new(&kind.resource, namespace, &generate_name(prefix)),
-                (None, None) => return Err(Error::invalid("metadata.name", "is required, as text, unless metadata.generateName is given")),
+                (None, Some(prefix)) => {
+                    ObjectKey::new(&kind.resource, namespace, &generate_name(prefix))
+                }
+                (None, None) => {
+                    return Err(Error::invalid(
+                        "metadata.name",
+                        "is required, as text, unless metadata.generateName is given",
+                    ));
+                }
             };
             if self.store.get(&key).is_none() {
                 return Ok(key);
             }
             if given("name").is_some() {
-                return Err(Error::Conflict(format!("{} already exists: PUT replaces it", kind.describe(&key))));
+                return Err(Error::Conflict(format!(
+                    "{} already exists: PUT replaces it",
+                    kind.describe(&key)
+                )));
             }
         }
     }

@@ -21,7 +21,14 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub const ALL: [Self; 6] = [Self::Get, Self::List, Self::Watch, Self::Create, Self::Update, Self::Delete];
+    pub const ALL: [Self; 6] = [
+        Self::Get,
+        Self::List,
+        Self::Watch,
+        Self::Create,
+        Self::Update,
+        Self::Delete,
+    ];
 
     pub fn reads(self) -> bool {
         matches!(self, Self::Get | Self::List | Self::Watch)

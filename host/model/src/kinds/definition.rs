@@ -151,7 +151,9 @@ impl DefinitionSpec {
 
     pub fn preferred(&self) -> &Version {
         let storage = self.served().find(|version| version.storage == Some(true));
-        storage.or_else(|| self.served().next()).unwrap_or(&self.versions[0])
+        storage
+            .or_else(|| self.served().next())
+            .unwrap_or(&self.versions[0])
     }
 
     pub fn schema(&self) -> Value {
@@ -166,9 +168,14 @@ impl Version {
 
     /// A version with no schema takes any object.
     pub fn schema(&self) -> Value {
-        let given = self.schema.as_ref().map(|schema| schema.open_api_v3_schema.get());
+        let given = self
+            .schema
+            .as_ref()
+            .map(|schema| schema.open_api_v3_schema.get());
         given
             .and_then(|text| serde_json::from_str(text).ok())
-            .unwrap_or_else(|| json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}))
+            .unwrap_or_else(
+                || json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
+            )
     }
 }

@@ -48,22 +48,51 @@ pub struct Reference {
 pub fn core_definitions() -> Vec<DefinitionSpec> {
     use Scope::{Cluster, Namespaced};
     let role = [("Role", ".spec.roleRef.name")];
-    let token = [("Role", ".spec.role"), ("Expires", ".spec.expiresAt"), ("Creator", ".spec.createdBy")];
+    let token = [
+        ("Role", ".spec.role"),
+        ("Expires", ".spec.expiresAt"),
+        ("Creator", ".spec.createdBy"),
+    ];
     let definition = [("Kind", ".spec.names.kind"), ("Scope", ".spec.scope")];
     let composition = [("Kind", ".spec.compositeTypeRef.kind")];
     let plugin = [("Grants", ".spec.grants"), ("Digest", ".spec.digest")];
-    let policy = [("Plugin", ".spec.pluginRef.name"), ("Mode", ".spec.mode"), ("Kinds", ".spec.match.kinds")];
-    let webhook = [("URL", ".spec.url"), ("Ready", ".status.conditions[?(@.type=='Ready')].status")];
+    let policy = [
+        ("Plugin", ".spec.pluginRef.name"),
+        ("Mode", ".spec.mode"),
+        ("Kinds", ".spec.match.kinds"),
+    ];
+    let webhook = [
+        ("URL", ".spec.url"),
+        ("Ready", ".status.conditions[?(@.type=='Ready')].status"),
+    ];
     vec![
         core::<NamespaceSpec>("Namespace", NAMESPACES, &["ns"], Cluster, &[]),
-        core::<DefinitionSpec>("Definition", DEFINITIONS, &["crd", "crds", "xrd"], Cluster, &definition),
-        core::<CompositionSpec>("Composition", COMPOSITIONS, &["comp"], Cluster, &composition),
+        core::<DefinitionSpec>(
+            "Definition",
+            DEFINITIONS,
+            &["crd", "crds", "xrd"],
+            Cluster,
+            &definition,
+        ),
+        core::<CompositionSpec>(
+            "Composition",
+            COMPOSITIONS,
+            &["comp"],
+            Cluster,
+            &composition,
+        ),
         core::<PluginSpec>("Plugin", PLUGINS, &[], Cluster, &plugin),
         core::<PolicySpec>("Policy", POLICIES, &[], Cluster, &policy),
         core::<SecretSpec>("Secret", SECRETS, &[], Namespaced, &[]),
         core::<RoleSpec>("Role", ROLES, &[], Namespaced, &[]),
         core::<BindingSpec>("RoleBinding", ROLE_BINDINGS, &[], Namespaced, &role),
-        core::<BindingSpec>("GlobalRoleBinding", GLOBAL_ROLE_BINDINGS, &[], Cluster, &role),
+        core::<BindingSpec>(
+            "GlobalRoleBinding",
+            GLOBAL_ROLE_BINDINGS,
+            &[],
+            Cluster,
+            &role,
+        ),
         core::<TokenSpec>("Token", TOKENS, &[], Namespaced, &token),
         core::<TokenSpec>("GlobalToken", GLOBAL_TOKENS, &[], Cluster, &token),
         core::<WebhookSpec>("Webhook", WEBHOOKS, &[], Namespaced, &webhook),
@@ -89,7 +118,8 @@ fn core<Spec: JsonSchema>(
         spec["default"] = json!({});
     }
     schema["properties"] = json!({"spec": spec});
-    let column = |(name, path): &(&str, &str)| json!({"name": name, "type": "string", "jsonPath": path});
+    let column =
+        |(name, path): &(&str, &str)| json!({"name": name, "type": "string", "jsonPath": path});
     let age = json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"});
     let columns: Vec<Value> = columns.iter().map(column).chain([age]).collect();
     serde_json::from_value(json!({

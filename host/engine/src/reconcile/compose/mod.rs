@@ -49,12 +49,18 @@ impl Pass<'_> {
             },
         };
         let may_delete = output.missing.is_none();
-        let states = self.plan_children(output.children, &output.discard, &children, may_delete).await?;
+        let states = self
+            .plan_children(output.children, &output.discard, &children, may_delete)
+            .await?;
         let mut report = output.report;
-        report.fields.insert("compositionRef".into(), json!({"name": name}));
+        report
+            .fields
+            .insert("compositionRef".into(), json!({"name": name}));
         let unsynced = readiness::judge(&mut report, &states);
         if let Some(at) = output.run_again_at {
-            let at = i64::try_from(at).ok().and_then(|at| Timestamp::from_millisecond(at).ok());
+            let at = i64::try_from(at)
+                .ok()
+                .and_then(|at| Timestamp::from_millisecond(at).ok());
             self.again_in(until(at.unwrap_or(Timestamp::MAX)));
         }
         self.observation = Some(Observation::derived());
@@ -65,18 +71,38 @@ impl Pass<'_> {
     }
 
     fn choose<'c>(&self, candidates: &'c [Arc<Composition>]) -> Result<&'c Composition, Failure> {
-        let named = |name: &str| candidates.iter().find(|candidate| candidate.entry.key.name() == name);
-        let missing = |name: &str| Failure::missing(format!("Composition {name:?} does not exist, or is not for {}", self.kind.name()));
+        let named = |name: &str| {
+            candidates
+                .iter()
+                .find(|candidate| candidate.entry.key.name() == name)
+        };
+        let missing = |name: &str| {
+            Failure::missing(format!(
+                "Composition {name:?} does not exist, or is not for {}",
+                self.kind.name()
+            ))
+        };
         let definition = &self.kind.definition;
         let spec = self.object.spec();
-        let asked = (definition.enforced_composition_ref.as_ref().map(|enforced| enforced.name.as_str()))
-            .or(spec["crossplane"]["compositionRef"]["name"].as_str())
-            .or(spec["compositionRef"]["name"].as_str());
+        let asked = (definition
+            .enforced_composition_ref
+            .as_ref()
+            .map(|enforced| enforced.name.as_str()))
+        .or(spec["crossplane"]["compositionRef"]["name"].as_str())
+        .or(spec["compositionRef"]["name"].as_str());
         let last = last_composition(&self.object);
-        let default = definition.default_composition_ref.as_ref().map(|default| default.name.as_str());
-        let chosen = match asked.or(last.filter(|last| named(last).is_some())).or(default) {
+        let default = definition
+            .default_composition_ref
+            .as_ref()
+            .map(|default| default.name.as_str());
+        let chosen = match asked
+            .or(last.filter(|last| named(last).is_some()))
+            .or(default)
+        {
             Some(name) => named(name).ok_or_else(|| missing(name)),
-            None => candidates.first().ok_or_else(|| missing(last.unwrap_or_default())),
+            None => candidates
+                .first()
+                .ok_or_else(|| missing(last.unwrap_or_default())),
         };
         chosen.map(AsRef::as_ref)
     }

@@ -14,18 +14,28 @@ use crate::reconcile::Failure;
 /// Each child after those that it depends on.
 pub(super) fn needed_first(mut rest: Vec<DesiredChild>) -> Result<Vec<DesiredChild>, Failure> {
     let mut unplaced = HashSet::new();
-    if let Some(twice) = rest.iter().find(|child| !unplaced.insert(child.name.clone())) {
-        return Err(Failure::stalled("BadPluginOutput", format!("two children are named {:?}", twice.name)));
+    if let Some(twice) = rest
+        .iter()
+        .find(|child| !unplaced.insert(child.name.clone()))
+    {
+        return Err(Failure::stalled(
+            "BadPluginOutput",
+            format!("two children are named {:?}", twice.name),
+        ));
     }
     let mut ordered = Vec::with_capacity(rest.len());
     while !rest.is_empty() {
         let placed = ordered.len();
         ordered.extend(rest.extract_if(.., |child| {
-            !child.depends_on.iter().any(|name| unplaced.contains(name)) && unplaced.remove(&child.name)
+            !child.depends_on.iter().any(|name| unplaced.contains(name))
+                && unplaced.remove(&child.name)
         }));
         if ordered.len() == placed {
             let names = abridge(rest.into_iter().map(|child| child.name), ", ");
-            return Err(Failure::stalled("DependencyCycle", format!("these children depend on each other in a circle: {names}")));
+            return Err(Failure::stalled(
+                "DependencyCycle",
+                format!("these children depend on each other in a circle: {names}"),
+            ));
         }
     }
     Ok(ordered)
@@ -33,15 +43,30 @@ pub(super) fn needed_first(mut rest: Vec<DesiredChild>) -> Result<Vec<DesiredChi
 
 /// Those of the objects that no sibling among them depends on. Edited annotations can make a
 /// circle, which must not keep them for ever: then it is all of them.
-pub(in crate::reconcile) fn unneeded_first(doomed: &[Arc<Entry>]) -> impl Iterator<Item = &Arc<Entry>> {
+pub(in crate::reconcile) fn unneeded_first(
+    doomed: &[Arc<Entry>],
+) -> impl Iterator<Item = &Arc<Entry>> {
     let mut needed: HashMap<_, HashSet<String>> = HashMap::new();
     for entry in doomed.iter().filter(|entry| entry.owner.is_some()) {
-        let names = entry.metadata().annotations.get(DEPENDS_ON).and_then(|list| serde_json::from_str::<Vec<String>>(list).ok());
-        needed.entry(&entry.owner).or_default().extend(names.into_iter().flatten());
+        let names = entry
+            .metadata()
+            .annotations
+            .get(DEPENDS_ON)
+            .and_then(|list| serde_json::from_str::<Vec<String>>(list).ok());
+        needed
+            .entry(&entry.owner)
+            .or_default()
+            .extend(names.into_iter().flatten());
     }
-    let is_free = move |entry: &Entry| needed.get(&entry.owner).is_none_or(|names| !names.contains(child_name(entry)));
+    let is_free = move |entry: &Entry| {
+        needed
+            .get(&entry.owner)
+            .is_none_or(|names| !names.contains(child_name(entry)))
+    };
     let is_circle = !doomed.iter().any(|entry| is_free(entry));
-    doomed.iter().filter(move |entry| is_circle || is_free(entry))
+    doomed
+        .iter()
+        .filter(move |entry| is_circle || is_free(entry))
 }
 
 #[cfg(test)]
@@ -55,12 +80,18 @@ mod tests {
             ready: None,
             depends_on: needs.iter().map(ToString::to_string).collect(),
         };
-        Ok(needed_first(children.iter().map(child).collect())?.into_iter().map(|child| child.name).collect())
+        Ok(needed_first(children.iter().map(child).collect())?
+            .into_iter()
+            .map(|child| child.name)
+            .collect())
     }
 
     #[test]
     fn a_child_comes_after_its_dependencies_and_a_circle_is_named() {
-        assert_eq!(order(&[("c", &["a", "b"]), ("b", &["a", "absent"]), ("a", &[])]).unwrap(), "abc");
+        assert_eq!(
+            order(&[("c", &["a", "b"]), ("b", &["a", "absent"]), ("a", &[])]).unwrap(),
+            "abc"
+        );
         let failure = order(&[("a", &[]), ("b", &["c"]), ("c", &["b"])]).unwrap_err();
         assert!(failure.message.ends_with("b, c"), "{failure:?}");
     }

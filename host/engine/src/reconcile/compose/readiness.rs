@@ -36,14 +36,20 @@ impl ChildState {
     }
 
     fn condition(&self, name: &str, status: Truth) -> Option<Condition> {
-        let Standing::Observed(object) = &self.standing else { return None };
-        object.condition(name).filter(|condition| condition.status == status)
+        let Standing::Observed(object) = &self.standing else {
+            return None;
+        };
+        object
+            .condition(name)
+            .filter(|condition| condition.status == status)
     }
 
     fn explain(&self) -> String {
         match (&self.standing, self.condition(READY, Truth::False)) {
             (Standing::Held(cause), _) => format!("{} waits for {cause}", self.label),
-            (_, Some(ready)) if !ready.message.is_empty() => format!("{} is not ready: {}", self.label, ready.message),
+            (_, Some(ready)) if !ready.message.is_empty() => {
+                format!("{} is not ready: {}", self.label, ready.message)
+            }
             _ => format!("{} is not ready", self.label),
         }
     }
@@ -51,20 +57,50 @@ impl ChildState {
 
 /// Completes `Ready`, and returns why the composite is not synced if a child is not.
 pub(super) fn judge(report: &mut Report, children: &[ChildState]) -> Option<Failure> {
-    let first = |name, status| children.iter().find_map(|child| Some((child, child.condition(name, status)?)));
+    let first = |name, status| {
+        children
+            .iter()
+            .find_map(|child| Some((child, child.condition(name, status)?)))
+    };
     let said = report.get(READY).map(|ready| ready.status);
-    let is_held = children.iter().any(|child| matches!(child.standing, Standing::Held(_)));
+    let is_held = children
+        .iter()
+        .any(|child| matches!(child.standing, Standing::Held(_)));
     let unready: Vec<_> = children.iter().filter(|child| !child.is_ready()).collect();
     let unobserved = first(READY, Truth::Unknown).filter(|(_, ready)| ready.reason == NOT_OBSERVED);
     if let Some((child, ready)) = unobserved.filter(|_| said != Some(Truth::False)) {
-        report.set(Condition::new(READY, Truth::Unknown, NOT_OBSERVED, format!("{}: {}", child.label, ready.message)));
+        report.set(Condition::new(
+            READY,
+            Truth::Unknown,
+            NOT_OBSERVED,
+            format!("{}: {}", child.label, ready.message),
+        ));
     } else if said.is_none() && unready.is_empty() {
-        report.set(Condition::new(READY, Truth::True, "Available", "all its children are ready"));
+        report.set(Condition::new(
+            READY,
+            Truth::True,
+            "Available",
+            "all its children are ready",
+        ));
     } else if said.is_none() || (said == Some(Truth::True) && is_held) {
-        report.set(Condition::new(READY, Truth::False, "Waiting", abridge(unready.iter().map(|child| child.explain()), "; ")));
-        if let Some((child, stalled)) = unready.iter().find_map(|child| Some((child, child.condition(STALLED, Truth::True)?))) {
-            report.set(Condition::new(STALLED, Truth::True, &stalled.reason, format!("{}: {}", child.label, stalled.message)));
+        report.set(Condition::new(
+            READY,
+            Truth::False,
+            "Waiting",
+            abridge(unready.iter().map(|child| child.explain()), "; "),
+        ));
+        if let Some((child, stalled)) = unready
+            .iter()
+            .find_map(|child| Some((child, child.condition(STALLED, Truth::True)?)))
+        {
+            report.set(Condition::new(
+                STALLED,
+                Truth::True,
+                &stalled.reason,
+                format!("{}: {}", child.label, stalled.message),
+            ));
         }
     }
-    first(SYNCED, Truth::False).map(|(child, synced)| Failure::new(&synced.reason, synced.message).within(&child.label))
+    first(SYNCED, Truth::False)
+        .map(|(child, synced)| Failure::new(&synced.reason, synced.message).within(&child.label))
 }

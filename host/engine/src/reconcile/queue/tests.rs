@@ -52,7 +52,13 @@ async fn a_change_while_throttled_gets_its_pass_when_the_throttle_ends() {
     let (queue, key, start) = (Queue::default(), key("a", 0), Instant::now());
     for _ in 0..=REPAIR_BURST {
         queue.wake(&key, Urgency::Changed);
-        queue.done(&queue.next().await, Done { repaired: true, ..Done::default() });
+        queue.done(
+            &queue.next().await,
+            Done {
+                repaired: true,
+                ..Done::default()
+            },
+        );
     }
     assert_eq!(start.elapsed(), Duration::ZERO);
     queue.wake(&key, Urgency::Changed);
@@ -68,7 +74,13 @@ async fn failures_back_off_to_a_ceiling_and_a_change_cuts_the_wait_short() {
     let mut waits = Vec::new();
     for _ in 0..40 {
         let start = Instant::now();
-        queue.done(&queue.next().await, Done { failed: true, ..Done::default() });
+        queue.done(
+            &queue.next().await,
+            Done {
+                failed: true,
+                ..Done::default()
+            },
+        );
         waits.push(start.elapsed());
     }
     assert!(waits[..10].is_sorted());

@@ -1,0 +1,152 @@
+//! Each function of the interface, confined to the namespace of the object being driven.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use setpoint_engine::{Failure, Scope};
+use setpoint_sandbox::Guest;
+use setpoint_sandbox::wit::types;
+use wasmtime::component::{ComponentNamedList, Lift, LinkerInstance, Lower};
+
+use super::{EVERYTHING, Machine, convert, signal, wit};
+
+struct Call {
+    machine: Arc<Machine>,
+    scope: Arc<Scope>,
+}
+
+pub(super) fn link(
+    machine: &Arc<Machine>,
+    linker: &mut LinkerInstance<'_, Guest>,
+) -> wasmtime::Result<()> {
+    add(
+        machine,
+        linker,
+        "put",
+        |Call { machine, scope }, (name, tag, spec): (String, String, wit::Spec)| async move {
+            let spec = convert::spec(spec, &scope)?;
+            machine
+                .client
+                .put(scope.namespace(), &name, &tag, spec)
+                .await
+                .map_err(failure)
+        },
+    )?;
+    add(
+        machine,
+        linker,
+        "get",
+        |Call { machine, scope }, (kind, name): (wit::Kind, String)| async move {
+            let kind = convert::kind(kind);
+            scope.wake_on(signal(scope.namespace(), kind, &name));
+            scope.observed_by(machine.heartbeat.clone());
+            Ok(machine
+                .client
+                .get(scope.namespace(), kind, &name)
+                .await
+                .map_err(failure)?
+                .map(convert::state))
+        },
+    )?;
+    add(
+        machine,
+        linker,
+        "remove",
+        |Call { machine, scope }, (kind, name): (wit::Kind, String)| async move {
+            machine
+                .client
+                .remove(scope.namespace(), convert::kind(kind), &name)
+                .await
+                .map_err(failure)
+        },
+    )?;
+    add(
+        machine,
+        linker,
+        "list-dir",
+        |Call { machine, scope }, (checkout, dir): (String, String)| async move {
+            machine
+                .client
+                .list_dir(scope.namespace(), &checkout, &dir)
+                .await
+                .map_err(failure)
+        },
+    )?;
+    add(
+        machine,
+        linker,
+        "read-file",
+        |Call { machine, scope }, (checkout, path): (String, String)| async move {
+            machine
+                .client
+                .read_file(scope.namespace(), &checkout, &path)
+                .await
+                .map_err(failure)
+        },
+    )?;
+    add(
+        machine,
+        linker,
+        "note",
+        |Call { machine, scope }, (checkout, line): (String, String)| async move {
+            machine
+                .client
+                .note(scope.namespace(), &checkout, &line)
+                .await
+                .map_err(failure)
+        },
+    )
+}
+
+fn add<Args, Answer, Work>(
+    machine: &Arc<Machine>,
+    linker: &mut LinkerInstance<'_, Guest>,
+    name: &str,
+    run: fn(Call, Args) -> Work,
+) -> wasmtime::Result<()>
+where
+    Args: ComponentNamedList + Lift + Send + 'static,
+    Answer: Lower + Send + 'static,
+    Work: Future<Output = Result<Answer, Failure>> + Send + 'static,
+{
+    let machine = machine.clone();
+    linker.func_wrap_async(name, move |store, args: Args| {
+        let scope = store
+            .data()
+            .scope()
+            .and_then(|scope| scope.clone().downcast::<Scope>().ok());
+        let machine = machine.clone();
+        Box::new(async move {
+            let scope = scope.ok_or_else(|| {
+                wasmtime::Error::msg("the machine can be used only during a pass")
+            })?;
+            scope.wake_on(EVERYTHING.into());
+            let answer = if machine.is_silent.load(Ordering::Relaxed) {
+                Err(failure(setpoint_machine::Error::Unavailable(
+                    "its heartbeat has stopped".into(),
+                )))
+            } else {
+                run(
+                    Call {
+                        machine,
+                        scope: scope.clone(),
+                    },
+                    args,
+                )
+                .await
+            };
+            Ok((answer.map_err(
+                |Failure {
+                     reason, message, ..
+                 }| types::Failure {
+                    reason,
+                    message: scope.redact(message),
+                },
+            ),))
+        })
+    })
+}
+
+fn failure(error: setpoint_machine::Error) -> Failure {
+    Failure::new(error.reason(), error.to_string())
+}

@@ -1,0 +1,115 @@
+//! Between the WIT types and the machine's protocol. Secrets are put in on the way.
+
+use setpoint_engine::{Failure, Scope};
+use setpoint_machine::protocol::{
+    BranchSpec, CheckoutSpec, Command, Files, JobSpec, Kind, Origin, Phase, Probe, ProcessSpec,
+    RouteSpec, Spec, State,
+};
+
+use super::wit;
+
+pub(super) fn spec(spec: wit::Spec, scope: &Scope) -> Result<Spec, Failure> {
+    Ok(match spec {
+        wit::Spec::Branch(spec) => Spec::Branch(BranchSpec {
+            origin: origin(spec.origin),
+            branch: spec.branch,
+        }),
+        wit::Spec::Checkout(spec) => Spec::Checkout(CheckoutSpec {
+            origin: origin(spec.origin),
+            branch: spec.branch,
+            commit: spec.commit,
+        }),
+        wit::Spec::Job(spec) => Spec::Job(JobSpec {
+            command: command(spec.command, scope)?,
+            cache: spec.cache,
+            timeout_seconds: spec.timeout_seconds,
+        }),
+        wit::Spec::Process(spec) => Spec::Process(ProcessSpec {
+            command: command(spec.command, scope)?,
+            probe: match spec.probe {
+                wit::Probe::Running => Probe::Running,
+                wit::Probe::Connect => Probe::Connect,
+                wit::Probe::Http(path) => Probe::Http(path),
+            },
+            stop_grace_seconds: spec.stop_grace_seconds,
+        }),
+        wit::Spec::Route(wit::RouteSpec::Processes(names)) => {
+            Spec::Route(RouteSpec::Processes(names))
+        }
+        wit::Spec::Route(wit::RouteSpec::Files(wit::Files { checkout, dir })) => {
+            Spec::Route(RouteSpec::Files(Files { checkout, dir }))
+        }
+    })
+}
+
+fn origin(origin: wit::Origin) -> Origin {
+    match origin {
+        wit::Origin::Hosted(name) => Origin::Hosted(name),
+        wit::Origin::Remote(url) => Origin::Remote(url),
+        wit::Origin::Trusted(url) => Origin::Trusted(url),
+    }
+}
+
+fn command(
+    wit::Command {
+        checkout,
+        dir,
+        script,
+        env,
+    }: wit::Command,
+    scope: &Scope,
+) -> Result<Command, Failure> {
+    let resolve = |(name, value)| match value {
+        wit::EnvValue::Text(text) => Ok((name, text)),
+        wit::EnvValue::Secret(secret) => Ok((name, scope.secret(&secret.name, &secret.key)?)),
+    };
+    Ok(Command {
+        checkout,
+        dir,
+        script,
+        env: env
+            .into_iter()
+            .map(resolve)
+            .collect::<Result<_, Failure>>()?,
+    })
+}
+
+pub(super) fn kind(kind: wit::Kind) -> Kind {
+    match kind {
+        wit::Kind::Branch => Kind::Branch,
+        wit::Kind::Checkout => Kind::Checkout,
+        wit::Kind::Job => Kind::Job,
+        wit::Kind::Process => Kind::Process,
+        wit::Kind::Route => Kind::Route,
+    }
+}
+
+pub(super) fn state(
+    State {
+        tag,
+        phase,
+        message,
+        created_at,
+        commit,
+        subject,
+        exits,
+        url,
+    }: State,
+) -> wit::State {
+    let phase = match phase {
+        Phase::Working => wit::Phase::Working,
+        Phase::Ready => wit::Phase::Ready,
+        Phase::Failed => wit::Phase::Failed,
+        Phase::Stopping => wit::Phase::Stopping,
+    };
+    wit::State {
+        tag,
+        phase,
+        message,
+        created_at,
+        commit,
+        subject,
+        exits,
+        url,
+    }
+}

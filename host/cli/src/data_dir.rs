@@ -1,0 +1,80 @@
+//! The data folder, and the lock that gives it to one server.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use setpoint_client::ServerInfo;
+use tempfile::NamedTempFile;
+
+use crate::Error;
+
+pub const ADMIN_TOKEN: &str = "admin.token";
+pub const BLOBS: &str = "blobs";
+pub const DATABASE: &str = "store.db";
+pub const MASTER_KEY: &str = "master.key";
+const LOCK: &str = "lock";
+
+/// A data folder that no other server can use while this lives. The kernel frees it if we are killed.
+pub struct DataDir {
+    pub path: PathBuf,
+    _lock: File,
+}
+
+impl DataDir {
+    pub fn lock(path: &Path) -> Result<Self, Error> {
+        let opened = DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(path)
+            .and_then(|()| Ok((path.canonicalize()?, File::create(path.join(LOCK))?)));
+        let (path, lock) = opened.map_err(Error::cannot(format!(
+            "use {} as the data folder",
+            path.display()
+        )))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Self { path, _lock: lock }),
+            Err(TryLockError::Error(error)) => {
+                Err(Error::cannot(format!("lock {}", path.display()))(error))
+            }
+            Err(TryLockError::WouldBlock) => {
+                let other = ServerInfo::read(&path).ok().flatten();
+                let other = other
+                    .map(|other| format!(" (pid {}, at {})", other.pid, other.url))
+                    .unwrap_or_default();
+                Err(Error::Failed(format!(
+                    "another server{other} is already running on the data folder {}, which is locked while it is in use: \
+                     stop it with `setpoint down`, or choose another --data-dir",
+                    path.display()
+                )))
+            }
+        }
+    }
+}
+
+/// Writes a file that only its owner can read: all of it, durably, or nothing.
+pub fn write_private(path: &Path, text: &str) -> Result<(), Error> {
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    let write = || -> io::Result<()> {
+        let mut file = NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        File::open(folder)?.sync_all()
+    };
+    write().map_err(Error::cannot(format!("write {}", path.display())))
+}
+
+/// The file's text, or none if there is no such file.
+pub fn read_optional(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read
+            .map(Some)
+            .map_err(Error::cannot(format!("read {}", path.display()))),
+    }
+}

@@ -1,0 +1,81 @@
+//! `setpoint serve`: puts the control plane together, and runs it until a signal comes.
+
+mod flags;
+mod installation;
+mod listener;
+
+use etcetera::BaseStrategy;
+use setpoint_api::Routes;
+use setpoint_capabilities::Machine;
+use setpoint_client::ServerInfo;
+use setpoint_sandbox::Sandbox;
+use setpoint_store::{Retention, Store};
+use tokio::signal::unix::{SignalKind, signal};
+
+pub use flags::Flags;
+
+use self::listener::Listener;
+use crate::data_dir::{DataDir, write_private};
+use crate::{Error, telemetry};
+
+pub async fn run(flags: Flags) -> Result<(), Error> {
+    telemetry::start();
+    let stop = stop_signal()?;
+    let folder = DataDir::lock(&flags.storage.data_dir()?)?;
+    let listener = Listener::bind(&flags, &folder.path).await?;
+    let retention = Retention {
+        revisions: flags.retain_revisions.get(),
+        ..Retention::default()
+    };
+    let location = flags.storage.store(&folder.path);
+    let (store, client) = tokio::join!(
+        Store::open(&location, retention),
+        setpoint_machine::Client::start(flags.machine(&folder.path)?)
+    );
+    let (store, client) = (store?, client?);
+    let machine = Machine::new(client.clone());
+    let cache = etcetera::choose_base_strategy().map_or(folder.path.join("cache"), |home| {
+        home.cache_dir().join("setpoint")
+    });
+    let sandbox = Sandbox::new(cache, vec![machine.capability()])?;
+    let engine = installation::open(&flags, &folder.path, store.clone(), sandbox).await?;
+    machine.wake(engine.clone());
+    engine.start_loop();
+
+    let routes = Routes::native();
+    let info_file = folder.path.join(ServerInfo::FILE);
+    let info = ServerInfo {
+        url: listener.url.clone(),
+        pid: std::process::id(),
+    };
+    write_private(&info_file, &serde_json::json!(info).to_string())?;
+    tracing::info!("serving {} from {}", info.url, folder.path.display());
+    let stopping = async {
+        stop.await;
+        tracing::info!("stopping; workloads and the gateway go on until `setpoint down`");
+        engine.stop();
+    };
+    setpoint_api::serve(
+        listener.socket,
+        listener.tls,
+        routes.into_router(engine.clone()),
+        stopping,
+    )
+    .await;
+    _ = std::fs::remove_file(info_file);
+    Ok(store.close().await?)
+}
+
+fn stop_signal() -> Result<impl Future<Output = ()>, Error> {
+    let listen = |kind| signal(kind).map_err(Error::cannot("listen for signals"));
+    let (mut interrupt, mut terminate) = (
+        listen(SignalKind::interrupt())?,
+        listen(SignalKind::terminate())?,
+    );
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,31 @@
+//! A server of its own for each test, and the ways to talk to it.
+
+mod api;
+mod manifests;
+mod server;
+mod stream;
+
+use std::time::{Duration, Instant};
+
+pub use {api::*, manifests::*, server::*, stream::*};
+
+/// Long enough for a busy machine. Nothing waits this long unless a test is about to fail.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Polls until there is an answer.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(answer) = poll() {
+            return answer;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[track_caller]
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    eventually(what, || holds().then_some(()));
+}

@@ -1,0 +1,5 @@
+//! Drives the real `setpoint` program, as its users do.
+
+mod harness;
+
+mod objects;
