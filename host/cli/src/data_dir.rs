@@ -2,9 +2,10 @@
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use rustix::process::Pid;
 use setpoint_client::ServerInfo;
 use tempfile::NamedTempFile;
 
@@ -50,6 +51,30 @@ impl DataDir {
                 )))
             }
         }
+    }
+
+    /// The process that has the folder locked, as the kernel knows it.
+    pub fn holder(path: &Path) -> Option<Pid> {
+        let lock = fs::metadata(path.join(LOCK)).ok()?;
+        let inode = format!(":{}", lock.ino());
+        // The table's device numbers are not `stat`'s on every file system.
+        let has_it_open = |pid: &&str| {
+            let files = fs::read_dir(format!("/proc/{pid}/fd"))
+                .into_iter()
+                .flatten();
+            files
+                .filter_map(|file| fs::metadata(file.ok()?.path()).ok())
+                .any(|file| (file.dev(), file.ino()) == (lock.dev(), lock.ino()))
+        };
+        let table = fs::read_to_string("/proc/locks").ok()?;
+        let mut holders =
+            table.lines().filter_map(
+                |line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+                    [_, "FLOCK", _, "WRITE", pid, file, ..] if file.ends_with(&inode) => Some(pid),
+                    _ => None,
+                },
+            );
+        Pid::from_raw(holders.find(has_it_open)?.parse().ok()?)
     }
 }
 

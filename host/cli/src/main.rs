@@ -1,6 +1,8 @@
 //! The `setpoint` program: the server, its machine process, and their clients.
 
 mod data_dir;
+mod doctor;
+mod down;
 mod error;
 mod serve;
 mod telemetry;
@@ -26,6 +28,10 @@ struct Cli {
 enum Command {
     /// Run the control plane in the foreground. Workloads and the gateway outlive it
     Serve(serve::Flags),
+    /// Stop the server and every workload. All data is kept
+    Down(serve::Storage),
+    /// Say what this machine lacks, and the command that adds it
+    Doctor(serve::Flags),
     #[command(flatten)]
     Client(setpoint_client::Command),
 }
@@ -59,6 +65,8 @@ fn run(command: Command) -> Result<(), Error> {
     let result = runtime.block_on(async {
         match command {
             Command::Serve(flags) => serve::run(flags).await,
+            Command::Down(storage) => down::run(storage).await,
+            Command::Doctor(flags) => doctor::run(&flags),
             Command::Client(command) => Ok(setpoint_client::run(command).await?),
         }
     });

@@ -12,7 +12,7 @@ use setpoint_sandbox::Sandbox;
 use setpoint_store::{Retention, Store};
 use tokio::signal::unix::{SignalKind, signal};
 
-pub use flags::Flags;
+pub use flags::{Flags, Storage};
 
 use self::listener::Listener;
 use crate::data_dir::{DataDir, write_private};
