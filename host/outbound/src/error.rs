@@ -1,0 +1,15 @@
+//! Why a URL may not be called.
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the URL must start with https:// or http://")]
+    Scheme,
+    #[error("the URL must not hold a user name or a password")]
+    Credentials,
+    #[error(
+        "{0} is on a private address: an administrator must allow its range with --allow-private"
+    )]
+    Private(String),
+    #[error("cannot resolve the host {0}: check the URL")]
+    Unresolved(String),
+}

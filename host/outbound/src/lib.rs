@@ -1,0 +1,12 @@
+//! HTTP requests to addresses that a tenant chose: [`check`] each URL, then send it with a [`client`].
+
+mod client;
+mod destination;
+mod error;
+mod roots;
+
+pub use {
+    client::{cause, client},
+    destination::check,
+    error::Error,
+};
