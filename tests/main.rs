@@ -1,5 +1,6 @@
 //! Drives the real `setpoint` program, as its users do.
 
+#[allow(dead_code, unused_imports)]
 mod harness;
 
 mod objects;

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-pub use crate::bindings::function::exports::setpoint::plugin::compose::{Matcher, Requirement};
+pub use crate::bindings::function::exports::setpoint::plugin::compose::{Remark, Severity};
+pub use crate::bindings::types::{
+    ConnectionDetail, ConnectionValue, Matcher, Requirement, SecretRef,
+};
 use crate::{Condition, Failure, Instant, NoSettings, Object};
 
 /// One step of a pass over a composite.
@@ -61,6 +64,8 @@ pub struct Desired {
     pub children: Vec<Child>,
     /// The records to delete.
     pub discard: Vec<String>,
+    /// Goes into the Secret that the composite names in `spec.writeConnectionSecretToRef`.
+    pub connection: Vec<ConnectionDetail>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -98,6 +103,8 @@ pub struct Composed {
     pub requirements: Vec<Requirement>,
     /// Without a `Ready` from any step, the composite is ready when all its children are.
     pub conditions: Vec<Condition>,
+    /// Shown in the composite's `status.results`.
+    pub results: Vec<Remark>,
     /// Asks for another pass at this time, even if nothing changes.
     pub run_again_at: Option<Instant>,
 }

@@ -14,7 +14,10 @@ mod object;
 mod review;
 mod schema;
 
-pub use compose::{Child, Compose, Composed, Desired, Matcher, Observed, Requirement};
+pub use compose::{
+    Child, Compose, Composed, ConnectionDetail, ConnectionValue, Desired, Matcher, Observed,
+    Remark, Requirement, SecretRef, Severity,
+};
 pub use condition::{Condition, Truth};
 pub use drive::{Action, Drive, Driver, Observation};
 pub use failure::Failure;
@@ -34,8 +37,9 @@ pub mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        Action, Child, Compose, Composed, Condition, Desired, Drive, Driver, Failure, Instant,
-        Json, Matcher, Metadata, NoSettings, Object, Observation, Observed, Operation, Requirement,
-        Review, Truth, User, Verdict, Violation, driver, function, machine, policy,
+        Action, Child, Compose, Composed, Condition, ConnectionDetail, ConnectionValue, Desired,
+        Drive, Driver, Failure, Instant, Json, Matcher, Metadata, NoSettings, Object, Observation,
+        Observed, Operation, Remark, Requirement, Review, SecretRef, Severity, Truth, User,
+        Verdict, Violation, driver, function, machine, policy,
     };
 }

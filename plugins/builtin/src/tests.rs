@@ -110,6 +110,7 @@ async fn the_functions_children_fit_their_definitions() {
             status: "{}".into(),
             children: Vec::new(),
             discard: Vec::new(),
+            connection: Vec::new(),
         },
         context: "{}".into(),
         input: None,

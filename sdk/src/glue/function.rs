@@ -36,6 +36,7 @@ pub fn compose<Input: DeserializeOwned>(function: Function<Input>, request: Requ
                 .map(child)
                 .collect::<Result<_, _>>()?,
             discard: request.desired.discard,
+            connection: request.desired.connection,
         },
         context: read("the context", &request.context)?,
         input: read("the step's input", request.input.as_deref().unwrap_or("{}"))?,
@@ -61,10 +62,12 @@ pub fn compose<Input: DeserializeOwned>(function: Function<Input>, request: Requ
             status: Value::from(composed.desired.status).to_string(),
             children: children.collect(),
             discard: composed.desired.discard,
+            connection: composed.desired.connection,
         },
         context: Value::from(composed.context).to_string(),
         requirements: composed.requirements,
         conditions: super::conditions(composed.conditions),
+        results: composed.results,
         run_again_at: composed.run_again_at,
     })
 }

@@ -79,6 +79,7 @@ pub fn compose_request(mode: &str) -> compose::Request {
             status: "{}".into(),
             children: Vec::new(),
             discard: Vec::new(),
+            connection: Vec::new(),
         },
         context: "{}".into(),
         input: Some(json!({"mode": mode}).to_string()),

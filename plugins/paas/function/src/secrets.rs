@@ -26,6 +26,7 @@ impl Pass<'_> {
             api_version: API_VERSION.into(),
             kind: "Secret".into(),
             matcher: Matcher::Name(name.clone()),
+            namespace: None,
             needed: true,
         };
         names.into_iter().map(requirement).collect()

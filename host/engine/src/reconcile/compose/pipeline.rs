@@ -5,8 +5,9 @@ use std::sync::Arc;
 use setpoint_model::{ObjectKey, Report, Selector};
 use setpoint_sandbox::World;
 use setpoint_sandbox::wit::compose::{
-    Desired, DesiredChild, Matcher, ObservedChild, Provided, Request, Requirement, Response,
+    Desired, DesiredChild, ObservedChild, Provided, Request, Requirement, Response,
 };
+use setpoint_sandbox::wit::types::Matcher;
 use setpoint_store::{Entry, Range};
 
 use super::CHILD_NAME;
@@ -67,6 +68,7 @@ impl Pass<'_> {
                 status: "{}".into(),
                 children: Vec::new(),
                 discard: Vec::new(),
+                connection: Vec::new(),
             },
             context: "{}".into(),
             input: None,
