@@ -1,25 +1,31 @@
 //! What a policy is asked, and what it answers.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use crate::bindings::policy::exports::setpoint::plugin::review::{
     Operation, User, Verdict, Violation,
 };
-use crate::{Failure, Lazy, NoSettings, Object};
+use crate::{Failure, Lazy, Matcher, NoSettings, Object, Requirement};
 
-/// A write that is about to be stored.
-pub struct Review<Settings = NoSettings> {
+/// A write that is about to be stored. Its objects are read as `Subject`, which may be any type.
+pub struct Review<Settings = NoSettings, Subject = Object> {
     pub operation: Operation,
     /// As it would be stored, with its defaults; for a delete, as it is stored.
-    pub object: Object,
-    pub old_object: Option<Lazy<Object>>,
+    pub object: Subject,
+    pub old_object: Option<Lazy<Subject>>,
     pub user: User,
+    /// Read once, and kept from write to write. Settings that fail to deserialize are refused
+    /// when their Policy is written, so check and compile them in `#[serde(try_from = "..")]`.
     pub settings: Rc<Settings>,
+    /// The answers to [`Verdict::require`], by key.
+    pub required: BTreeMap<String, Vec<Object>>,
 }
 
-impl<Settings> Review<Settings> {
+impl<Settings, Subject: DeserializeOwned> Review<Settings, Subject> {
     /// For tests: a tenant creates `object`.
     pub fn create(object: Value, settings: Settings) -> Result<Self, Failure> {
         Ok(Self {
@@ -32,6 +38,7 @@ impl<Settings> Review<Settings> {
                 admin: false,
             },
             settings: Rc::new(settings),
+            required: BTreeMap::new(),
         })
     }
 
@@ -64,10 +71,43 @@ impl Verdict {
         Self::Deny(vec![Violation::new(path, message)])
     }
 
+    /// Changes the object by a JSON merge patch, after which it is judged anew. A patch that
+    /// changes nothing allows.
+    pub fn mutate(patch: Value) -> Self {
+        Self::Mutate(patch.to_string())
+    }
+
+    /// Asks to be called again with these objects in [`Review::required`].
+    pub fn require(requirements: impl IntoIterator<Item = Requirement>) -> Self {
+        Self::Require(requirements.into_iter().collect())
+    }
+
     pub fn violations(&self) -> &[Violation] {
         match self {
-            Self::Allow => &[],
             Self::Deny(violations) => violations,
+            _ => &[],
+        }
+    }
+}
+
+impl Requirement {
+    /// Every object of a kind. The answer comes under `key`.
+    pub fn all(key: &str, api_version: &str, kind: &str) -> Self {
+        Self {
+            key: key.into(),
+            api_version: api_version.into(),
+            kind: kind.into(),
+            matcher: Matcher::Labels(Vec::new()),
+            namespace: None,
+            needed: false,
+        }
+    }
+
+    /// The object of a kind with this name, if there is one. The answer comes under `key`.
+    pub fn named(key: &str, api_version: &str, kind: &str, name: &str) -> Self {
+        Self {
+            matcher: Matcher::Name(name.into()),
+            ..Self::all(key, api_version, kind)
         }
     }
 }

@@ -60,6 +60,7 @@ fn creation(object: &Value, settings: Value) -> review::Request {
             admin: false,
         },
         settings: settings.to_string(),
+        required: Vec::new(),
     }
 }
 

@@ -17,6 +17,9 @@ pub fn policy(arguments: TokenStream, item: TokenStream) -> TokenStream {
             fn describe() -> __glue::Description {
                 __glue::policy::describe(#name)
             }
+            fn check(settings: ::std::string::String) -> ::std::vec::Vec<::setpoint_sdk::Violation> {
+                __glue::policy::check(#name, &settings)
+            }
             fn review(request: __glue::policy::Request) -> __glue::policy::Answer {
                 __glue::policy::review(#name, request)
             }

@@ -88,7 +88,7 @@ fn child(child: wit::DesiredChild) -> Result<Child, Failure> {
     })
 }
 
-fn provided(provided: wit::Provided) -> Result<(String, Vec<Object>), Failure> {
+pub(super) fn provided(provided: wit::Provided) -> Result<(String, Vec<Object>), Failure> {
     let objects = provided
         .objects
         .iter()

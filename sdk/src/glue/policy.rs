@@ -10,7 +10,10 @@ use serde::de::DeserializeOwned;
 use super::Description;
 pub use crate::bindings::policy::exports::setpoint::plugin::review::{Guest, Request};
 use crate::failure::read;
-use crate::{Failure, Lazy, Review, Verdict};
+use crate::{Failure, Lazy, Review, Verdict, Violation};
+
+/// One instance serves all the Policies that name its plugin, in one namespace.
+const KEPT_SETTINGS: usize = 64;
 
 pub type Answer = Result<Verdict, Failure>;
 
@@ -31,12 +34,19 @@ impl IntoAnswer for Answer {
     }
 }
 
-pub fn describe<S: JsonSchema, A>(_policy: fn(Review<S>) -> A) -> Description {
+pub fn describe<S: JsonSchema, O, A>(_policy: fn(Review<S, O>) -> A) -> Description {
     super::description::<S>()
 }
 
-pub fn review<S: DeserializeOwned + 'static, A: IntoAnswer>(
-    policy: fn(Review<S>) -> A,
+pub fn check<S: DeserializeOwned, O, A>(
+    _policy: fn(Review<S, O>) -> A,
+    text: &str,
+) -> Vec<Violation> {
+    parse::<S>(text).err().into_iter().collect()
+}
+
+pub fn review<S: DeserializeOwned + 'static, O: DeserializeOwned, A: IntoAnswer>(
+    policy: fn(Review<S, O>) -> A,
     request: Request,
 ) -> Answer {
     policy(Review {
@@ -45,37 +55,70 @@ pub fn review<S: DeserializeOwned + 'static, A: IntoAnswer>(
         old_object: request.old_object.map(Lazy::from_text),
         user: request.user,
         settings: settings(request.settings)?,
+        required: request
+            .required
+            .into_iter()
+            .map(super::function::provided)
+            .collect::<Result<_, _>>()?,
     })
     .into_answer()
 }
 
-/// An instance that the host reuses reads its settings once.
+fn parse<S: DeserializeOwned>(text: &str) -> Result<S, Violation> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(
+        |error| {
+            let cause = error.inner();
+            // The text is the host's rendering, so a place in it would mean nothing to anyone.
+            let place = format!(" at line {} column {}", cause.line(), cause.column());
+            Violation::new(
+                error.path().to_string().trim_start_matches('.'),
+                cause.to_string().trim_end_matches(&place),
+            )
+        },
+    )
+}
+
+/// An instance that the host reuses reads each Policy's settings once.
 fn settings<S: DeserializeOwned + 'static>(text: String) -> Result<Rc<S>, Failure> {
     thread_local! {
-        static LAST: RefCell<Option<(String, Rc<dyn Any>)>> = const { RefCell::new(None) };
+        static KEPT: RefCell<Vec<(String, Rc<dyn Any>)>> = const { RefCell::new(Vec::new()) };
     }
-    LAST.with_borrow_mut(|last| {
-        if let Some((known, settings)) = last
-            && *known == text
+    KEPT.with_borrow_mut(|kept| {
+        if let Some((_, settings)) = kept.iter().rfind(|(known, _)| *known == text)
             && let Ok(settings) = settings.clone().downcast()
         {
             return Ok(settings);
         }
-        let settings: Rc<S> = Rc::new(read("the Policy's settings", &text)?);
-        *last = Some((text, settings.clone()));
+        let settings: Rc<S> = Rc::new(parse(&text).map_err(|Violation { path, message }| {
+            let message = format!("cannot read the Policy's settings, at {path:?}: {message}");
+            Failure::new("InvalidDocument", message)
+        })?);
+        if kept.len() == KEPT_SETTINGS {
+            kept.remove(0);
+        }
+        kept.push((text, settings.clone()));
         Ok(settings)
     })
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
 
     #[test]
-    fn settings_are_read_again_only_when_their_text_changes() {
+    fn the_settings_of_several_policies_are_each_read_once() {
         let first = settings::<u8>("1".into()).unwrap();
-        assert!(Rc::ptr_eq(&first, &settings("1".into()).unwrap()));
         assert_eq!(*settings::<u8>("2".into()).unwrap(), 2);
+        assert!(Rc::ptr_eq(&first, &settings("1".into()).unwrap()));
         assert!(settings::<u8>("[]".into()).is_err());
+    }
+
+    #[test]
+    fn unreadable_settings_name_their_field() {
+        let violation = parse::<BTreeMap<String, Vec<u8>>>(r#"{"a": [1, true]}"#).unwrap_err();
+        assert_eq!(violation.path, "a[1]");
+        assert!(violation.message.ends_with("expected u8"));
     }
 }

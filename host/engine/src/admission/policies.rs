@@ -61,6 +61,9 @@ impl Stage<'_> {
             let errors = match review.await {
                 Ok(review::Verdict::Allow) => None,
                 Ok(review::Verdict::Deny(violations)) => Some(field_errors(violations)),
+                Ok(review::Verdict::Mutate(_) | review::Verdict::Require(_)) => {
+                    Some(vec![FieldError::new("", "this host only validates")])
+                }
                 Err(failure) => Some(vec![FieldError::new(
                     "",
                     format!("the policy failed, which denies: {}", failure.message),
@@ -105,6 +108,7 @@ impl Stage<'_> {
                 admin: caller.is_some_and(|caller| self.engine.is_admin(caller)),
             },
             settings: String::new(),
+            required: Vec::new(),
         }
     }
 }

@@ -68,6 +68,7 @@ pub fn review_request(mode: &str) -> review::Request {
             admin: false,
         },
         settings: json!({"mode": mode}).to_string(),
+        required: Vec::new(),
     }
 }
 
@@ -94,6 +95,7 @@ pub async fn ask(policy: &Component, tenant: &str, mode: &str) -> Result<String,
         match policy.review(tenant, &review_request(mode)).await?.unwrap() {
             review::Verdict::Allow => "allowed".into(),
             review::Verdict::Deny(mut violations) => violations.remove(0).message,
+            other => format!("{other:?}"),
         },
     )
 }

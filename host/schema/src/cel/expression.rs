@@ -39,8 +39,17 @@ pub struct Expression {
 impl Expression {
     /// Compiles an expression over untyped JSON variables.
     pub fn compile(source: &str, variables: &[&str]) -> Result<Expression> {
+        Self::untyped(source, variables, &Type::Dyn)
+    }
+
+    /// Like [`Expression::compile`], and refuses an expression that cannot give a boolean.
+    pub fn condition(source: &str, variables: &[&str]) -> Result<Expression> {
+        Self::untyped(source, variables, &Type::BOOL)
+    }
+
+    fn untyped(source: &str, variables: &[&str], result: &Type) -> Result<Expression> {
         let variables: Vec<_> = variables.iter().map(|name| (*name, Type::Dyn)).collect();
-        Self::typed(source, &variables, &Type::Dyn)
+        Self::typed(source, &variables, result)
     }
 
     /// The expression's value, given those of the variables in the order they were named.
@@ -67,7 +76,8 @@ impl Expression {
         Ok(Expression { op, used })
     }
 
-    pub(crate) fn uses(&self, variable: usize) -> bool {
+    /// Whether the expression reads the variable that was named at this position.
+    pub fn uses(&self, variable: usize) -> bool {
         self.used[variable]
     }
 
