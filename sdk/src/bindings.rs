@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code, reason = "the canonical ABI passes raw memory")]
 
-pub use driver::setpoint::plugin::{machine, types};
+pub use driver::setpoint::plugin::{files, http, machine, types};
 
 pub mod driver {
     wit_bindgen::generate!({
@@ -12,6 +12,22 @@ pub mod driver {
         pub_export_macro: true,
         export_macro_name: "export_driver",
         default_bindings_module: "::setpoint_sdk::__glue::bindings::driver",
+    });
+}
+
+pub mod action {
+    wit_bindgen::generate!({
+        path: "../wit",
+        world: "action",
+        with: {
+            "setpoint:plugin/types@0.1.0": crate::bindings::types,
+            "setpoint:plugin/http@0.1.0": crate::bindings::http,
+            "setpoint:plugin/files@0.1.0": crate::bindings::files,
+        },
+        additional_derives: [PartialEq, Eq],
+        pub_export_macro: true,
+        export_macro_name: "export_action",
+        default_bindings_module: "::setpoint_sdk::__glue::bindings::action",
     });
 }
 

@@ -1,31 +1,35 @@
-//! What a plugin author imports: a policy, a function or a driver in plain Rust, tested natively.
+//! What a plugin author imports: a policy, a function, a driver or an action in plain Rust, tested natively.
 
 #[doc(hidden)]
 #[path = "glue/mod.rs"]
 pub mod __glue;
+mod act;
 mod bindings;
 mod compose;
 mod condition;
 mod drive;
 mod failure;
+pub mod files;
+pub mod http;
 mod lazy;
 pub mod machine;
 mod object;
 mod review;
 mod schema;
 
+pub use act::Run;
 pub use compose::{
     Child, Compose, Composed, ConnectionDetail, ConnectionValue, Desired, Matcher, Observed,
     Remark, Requirement, SecretRef, Severity,
 };
 pub use condition::{Condition, Truth};
-pub use drive::{Action, Drive, Driver, Observation};
+pub use drive::{Action, Change, Drive, Driver, Identity, Observation, Proposal};
 pub use failure::Failure;
 pub use lazy::{Json, Lazy};
 pub use object::{Metadata, Object, OwnerReference};
 pub use review::{Operation, Review, User, Verdict, Violation};
 pub use schema::{NoSettings, structural_schema};
-pub use setpoint_sdk_macros::{driver, function, policy};
+pub use setpoint_sdk_macros::{action, driver, function, policy};
 
 /// Milliseconds since 1970-01-01T00:00:00Z.
 pub type Instant = u64;
@@ -37,9 +41,10 @@ pub mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        Action, Child, Compose, Composed, Condition, ConnectionDetail, ConnectionValue, Desired,
-        Drive, Driver, Failure, Instant, Json, Matcher, Metadata, NoSettings, Object, Observation,
-        Observed, Operation, Remark, Requirement, Review, SecretRef, Severity, Truth, User,
-        Verdict, Violation, driver, function, machine, policy,
+        Action, Change, Child, Compose, Composed, Condition, ConnectionDetail, ConnectionValue,
+        Desired, Drive, Driver, Failure, Identity, Instant, Json, Matcher, Metadata, NoSettings,
+        Object, Observation, Observed, Operation, Proposal, Remark, Requirement, Review, Run,
+        SecretRef, Severity, Truth, User, Verdict, Violation, action, driver, files, function,
+        http, machine, policy,
     };
 }

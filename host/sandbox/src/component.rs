@@ -12,7 +12,7 @@ use crate::instance::{Exports, Instance};
 use crate::link::{Entry, Linked};
 use crate::runtime::Runtime;
 use crate::wit::types::{Description, Failure};
-use crate::wit::{compose, drive, review};
+use crate::wit::{act, compose, drive, review};
 use crate::{Driver, Error, LIMITS, World};
 
 /// In the result of a call, the outer error is the sandbox's and the inner one is the plugin's own.
@@ -45,6 +45,7 @@ impl Component {
             Entry::Function(_) => World::Function,
             Entry::Policy(_) => World::Policy,
             Entry::Driver(_) => World::Driver,
+            Entry::Action(_) => World::Action,
         }
     }
 
@@ -65,6 +66,12 @@ impl Component {
             }
             World::Policy => {
                 self.policy()
+                    .await?
+                    .call(meter, |plugin, store| plugin.call_describe(store))
+                    .await
+            }
+            World::Action => {
+                self.action(None)
                     .await?
                     .call(meter, |plugin, store| plugin.call_describe(store))
                     .await
@@ -129,6 +136,21 @@ impl Component {
         ))
     }
 
+    /// Runs an action in a fresh instance. Capabilities find `scope` in its `Guest`.
+    pub async fn run(
+        &self,
+        scope: Arc<dyn Any + Send + Sync>,
+        request: &act::Request,
+    ) -> Result<Result<String, Failure>, Error> {
+        let _slot = self.slot().await?;
+        let mut instance = self.action(Some(scope)).await?;
+        instance
+            .call(&self.runtime.meter, |plugin, store| {
+                plugin.call_run(store, request)
+            })
+            .await
+    }
+
     /// Only an instance shows whether the exports have the right types, and whether it can start at all.
     pub(crate) async fn try_out(&self) -> Result<(), Error> {
         let _slot = self.slot().await?;
@@ -136,6 +158,7 @@ impl Component {
             World::Function => self.function().await.map(drop),
             World::Policy => self.policy().await.map(drop),
             World::Driver => self.driver(None).await.map(drop),
+            World::Action => self.action(None).await.map(drop),
         }
     }
 
@@ -175,6 +198,14 @@ impl Component {
     async fn driver(&self, scope: Option<Scope>) -> Result<Box<Instance<drive::Guest>>, Error> {
         let Entry::Driver(entry) = &self.linked.entry else {
             return Err(self.is_not(World::Driver));
+        };
+        self.start(scope, &|store, instance| entry.load(store, instance))
+            .await
+    }
+
+    async fn action(&self, scope: Option<Scope>) -> Result<Box<Instance<act::Guest>>, Error> {
+        let Entry::Action(entry) = &self.linked.entry else {
+            return Err(self.is_not(World::Action));
         };
         self.start(scope, &|store, instance| entry.load(store, instance))
             .await

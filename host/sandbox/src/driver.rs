@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::component::Slot;
 use crate::instance::Instance;
 use crate::runtime::Runtime;
-use crate::wit::drive::{self, Action, Observation, Request};
+use crate::wit::drive::{self, Observation, Proposal, Request};
 use crate::wit::types::Failure;
 use crate::{Error, Stderr};
 
@@ -43,7 +43,7 @@ impl Driver {
         Ok(answer)
     }
 
-    pub async fn plan(&mut self, request: &Request, seen: &Observation) -> Outcome<Action> {
+    pub async fn plan(&mut self, request: &Request, seen: &Observation) -> Outcome<Proposal> {
         let mut instance = self.take()?;
         let answer = instance
             .call(&self.runtime.meter, |plugin, store| {
@@ -54,7 +54,11 @@ impl Driver {
         Ok(answer)
     }
 
-    pub async fn apply(&mut self, request: &Request, seen: &Observation) -> Outcome<()> {
+    pub async fn apply(
+        &mut self,
+        request: &Request,
+        seen: &Observation,
+    ) -> Outcome<Option<String>> {
         let mut instance = self.take()?;
         let answer = instance
             .call(&self.runtime.meter, |plugin, store| {

@@ -37,7 +37,7 @@ impl Guest {
         }
     }
 
-    /// What `Component::drive` was given. There is none while a driver is loaded or describes itself.
+    /// What `Component::drive` or `run` was given. There is none while a plugin is loaded or describes itself.
     pub fn scope(&self) -> Option<&Arc<dyn Any + Send + Sync>> {
         self.scope.as_ref()
     }

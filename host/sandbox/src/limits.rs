@@ -10,7 +10,7 @@ pub struct Limits {
     pub policy_time: Duration,
     /// Processor time of one call.
     pub function_time: Duration,
-    /// Elapsed time of one call, with what it asks of its capabilities.
+    /// Elapsed time of one call to a driver or an action, with what it asks of its capabilities.
     pub driver_time: Duration,
     pub memory_bytes: usize,
     pub stack_bytes: usize,

@@ -4,7 +4,7 @@ use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, InstancePre, Linker, ResourceType};
 use wasmtime::{Engine, format_err};
 
-use crate::wit::{VERSION, compose, drive, review};
+use crate::wit::{VERSION, act, compose, drive, review};
 use crate::{Capability, Error, Guest, World, wasi};
 
 const PACKAGE: &str = "setpoint:plugin/";
@@ -25,6 +25,7 @@ pub(crate) enum Entry {
     Function(compose::GuestIndices),
     Policy(review::GuestIndices),
     Driver(drive::GuestIndices),
+    Action(act::GuestIndices),
 }
 
 impl Offer {
@@ -61,6 +62,7 @@ impl Offer {
             World::Function => compose::GuestIndices::new(&pre).map(Entry::Function),
             World::Policy => review::GuestIndices::new(&pre).map(Entry::Policy),
             World::Driver => drive::GuestIndices::new(&pre).map(Entry::Driver),
+            World::Action => act::GuestIndices::new(&pre).map(Entry::Action),
         };
         Ok(Linked {
             entry: entry.map_err(|error| mismatch(world, &error))?,
@@ -76,9 +78,12 @@ impl Offer {
         let asked = imports.iter().filter(|name| !is_free(name));
         asked
             .map(|name| match self.capabilities.iter().find(|offered| offered.interface == *name) {
-                Some(capability) if world == World::Driver => Ok(capability.name),
+                Some(capability) if world == World::Action && capability.name == "machine" => Err(Error::Refused(
+                    "it imports the capability `machine`, whose units need a driver to look after them".into(),
+                )),
+                Some(capability) if !world.is_pure() => Ok(capability.name),
                 Some(capability) => Err(Error::Refused(format!(
-                    "it imports the capability `{}`, but a {world} is pure: only a driver may import one",
+                    "it imports the capability `{}`, but a {world} is pure: only a driver or an action may import one",
                     capability.name
                 ))),
                 None => Err(Error::Refused(format!("it imports {name:?}, which this host does not offer"))),
@@ -115,7 +120,7 @@ fn world(exports: &[&str]) -> Result<World, Error> {
             "it is both a {one} and a {other}: build one component for each"
         ))),
         (None, _) => Err(Error::Refused(format!(
-            "it exports none of our worlds: build it as a function, a policy or a driver of setpoint:plugin@{VERSION}"
+            "it exports none of our worlds: build it as a function, a policy, a driver or an action of setpoint:plugin@{VERSION}"
         ))),
     }
 }

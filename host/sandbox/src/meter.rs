@@ -36,7 +36,7 @@ impl Meter {
         let mut slice =
             |cx: &mut std::task::Context<'_>| self.ticker.during(|| call.as_mut().poll(cx));
         let limit = world.time_limit();
-        if world == World::Driver {
+        if !world.is_pure() {
             return tokio::time::timeout(limit, poll_fn(slice)).await.ok();
         }
         // Nearly every call ends in its first slice, which is spared the system calls that read the clock.

@@ -1,6 +1,6 @@
 //! The types of `setpoint:plugin`, as the host sees them.
 
-pub use bindings::exports::setpoint::plugin::{compose, drive, review};
+pub use bindings::exports::setpoint::plugin::{act, compose, drive, review};
 pub use bindings::setpoint::plugin::types;
 
 /// The version of the interfaces that this host speaks.

@@ -60,6 +60,25 @@ pub fn driver(arguments: TokenStream, item: TokenStream) -> TokenStream {
     )
 }
 
+/// Exports `fn(Run<Input>) -> Result<Output, Failure>` as the component's action.
+#[proc_macro_attribute]
+pub fn action(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(arguments as Nothing);
+    let item = parse_macro_input!(item as ItemFn);
+    let name = &item.sig.ident;
+    let guest = quote! {
+        impl __glue::action::Guest for __Plugin {
+            fn describe() -> __glue::Description {
+                __glue::action::describe(#name)
+            }
+            fn run(request: __glue::action::Request) -> __glue::action::Answer {
+                __glue::action::run(#name, request)
+            }
+        }
+    };
+    export(&item, "action", guest)
+}
+
 /// The item as written, and its world's exports. These exist only on wasm32, so that the same
 /// crate is tested natively.
 fn export(item: &impl ToTokens, world: &str, guest: impl ToTokens) -> TokenStream {

@@ -6,7 +6,7 @@ use super::Description;
 use crate::bindings::driver::exports::setpoint::plugin::drive as wit;
 use crate::bindings::types;
 use crate::failure::read;
-use crate::{Action, Condition, Drive, Driver, Failure, Observation, Truth};
+use crate::{Condition, Drive, Driver, Failure, Observation, Proposal, Truth};
 
 pub struct Exported<D>(PhantomData<D>);
 
@@ -21,6 +21,9 @@ impl<D: Driver> wit::Guest for Exported<D> {
         let observation = D::observe(&drive(request)?)?;
         Ok(wit::Observation {
             exists: observation.exists,
+            identity: observation.identity,
+            external_id: observation.external_id,
+            connection: observation.connection,
             seen: serde_json::to_string(&observation.seen)?,
             status: observation.status.to_string(),
             conditions: super::conditions(observation.conditions),
@@ -28,11 +31,14 @@ impl<D: Driver> wit::Guest for Exported<D> {
         })
     }
 
-    fn plan(request: wit::Request, observation: wit::Observation) -> Result<Action, Failure> {
+    fn plan(request: wit::Request, observation: wit::Observation) -> Result<Proposal, Failure> {
         D::plan(&drive(request)?, &observed::<D>(observation)?)
     }
 
-    fn apply(request: wit::Request, observation: wit::Observation) -> Result<(), Failure> {
+    fn apply(
+        request: wit::Request,
+        observation: wit::Observation,
+    ) -> Result<Option<String>, Failure> {
         D::apply(&drive(request)?, &observed::<D>(observation)?)
     }
 
@@ -44,6 +50,7 @@ impl<D: Driver> wit::Guest for Exported<D> {
 fn drive(request: wit::Request) -> Result<Drive, Failure> {
     Ok(Drive {
         object: read("the object", &request.object)?,
+        external_id: request.external_id,
         now: request.now,
     })
 }
@@ -61,6 +68,9 @@ fn observed<D: Driver>(observation: wit::Observation) -> Result<Observation<D::S
     };
     Ok(Observation {
         exists: observation.exists,
+        identity: observation.identity,
+        external_id: observation.external_id,
+        connection: observation.connection,
         seen: read("what was seen", &observation.seen)?,
         status: read("the observed status", &observation.status)?,
         conditions: observation.conditions.into_iter().map(lift).collect(),

@@ -1,14 +1,17 @@
 //! What the attributes expand to: the bindings' envelopes on one side, the SDK's types on the other.
 
+pub mod action;
 pub mod driver;
 pub mod function;
 pub mod policy;
 
 pub mod bindings {
-    pub use crate::bindings::{driver, function, policy};
+    pub use crate::bindings::{action, driver, function, policy};
 }
 
-pub use bindings::{driver::export_driver, function::export_function, policy::export_policy};
+pub use bindings::{
+    action::export_action, driver::export_driver, function::export_function, policy::export_policy,
+};
 use schemars::JsonSchema;
 
 use crate::bindings::types;

@@ -32,7 +32,8 @@ impl Session<'_> {
 
     /// Makes the change that the observation calls for, and says whether there was one.
     async fn converge(&mut self, seen: &drive::Observation) -> Result<bool, Failure> {
-        let action = Failure::of_call(self.plugin, self.driver.plan(&self.request, seen).await)?;
+        let action =
+            Failure::of_call(self.plugin, self.driver.plan(&self.request, seen).await)?.action;
         if action != Action::None {
             Failure::of_call(self.plugin, self.driver.apply(&self.request, seen).await)?;
         }
@@ -68,6 +69,7 @@ impl Pass<'_> {
             scope,
             request: Request {
                 object: self.entry.json().into(),
+                external_id: None,
                 now: now(),
             },
         })

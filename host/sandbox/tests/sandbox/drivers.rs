@@ -12,6 +12,7 @@ use crate::fixture::{Notes, plugin};
 fn request(name: &str, mode: &str) -> Request {
     Request {
         object: json!({"metadata": {"name": name}, "spec": {"mode": mode}}).to_string(),
+        external_id: None,
         now: 0,
     }
 }
@@ -29,8 +30,8 @@ async fn a_pass_has_one_fresh_instance_whose_capability_sees_its_scope() {
         let seen = pass.observe(&request).await.unwrap().unwrap();
         assert_eq!(seen.seen, r#""1""#);
         assert_eq!(
-            pass.plan(&request, &seen).await.unwrap(),
-            Ok(Action::Create)
+            pass.plan(&request, &seen).await.unwrap().unwrap().action,
+            Action::Create
         );
         pass.apply(&request, &seen).await.unwrap().unwrap();
         assert_eq!(

@@ -17,7 +17,7 @@ use crate::unit::{Step, Survey};
 struct Paas;
 
 /// Each kind's module looks at the machine and says which steps would make the object real.
-fn survey(Drive { object, now }: &Drive) -> Result<Survey, Failure> {
+fn survey(Drive { object, now, .. }: &Drive) -> Result<Survey, Failure> {
     match object.kind.as_str() {
         "Branch" => branch::survey(object),
         "Build" => build::survey(object, *now),
@@ -61,28 +61,29 @@ impl Driver for Paas {
             .iter()
             .any(|step| matches!(step, Step::Put(..)));
         Ok(Observation {
-            exists,
-            seen: !survey.steps.is_empty(),
             status: survey.status,
             conditions: survey.conditions,
             poll_after_ms: (due && object.metadata.deletion_timestamp.is_none()).then_some(20),
+            ..Observation::new(Identity::Local, exists, !survey.steps.is_empty())
         })
     }
 
-    fn plan(_: &Drive, observation: &Observation<bool>) -> Result<Action, Failure> {
+    fn plan(_: &Drive, observation: &Observation<bool>) -> Result<Proposal, Failure> {
         Ok(match (observation.seen, observation.exists) {
             (false, _) => Action::None,
             (true, false) => Action::Create,
             (true, true) => Action::Update,
-        })
+        }
+        .into())
     }
 
-    fn apply(request: &Drive, _: &Observation<bool>) -> Result<(), Failure> {
+    fn apply(request: &Drive, _: &Observation<bool>) -> Result<Option<String>, Failure> {
         let name = &request.object.metadata.name;
         survey(request)?
             .steps
             .iter()
-            .try_for_each(|step| step.take(name))
+            .try_for_each(|step| step.take(name))?;
+        Ok(None)
     }
 
     fn delete(request: &Drive) -> Result<(), Failure> {

@@ -10,21 +10,17 @@ impl Driver for Unruly {
     type Seen = Option<String>;
 
     fn observe(request: &Drive) -> Result<Observation<Self::Seen>, Failure> {
-        Ok(Observation {
-            exists: false,
-            seen: act(request.object.spec.parse::<Settings>()?.mode)?,
-            status: json!({}),
-            conditions: Vec::new(),
-            poll_after_ms: None,
-        })
+        let seen = act(request.object.spec.parse::<Settings>()?.mode)?;
+        Ok(Observation::new(Identity::Local, false, seen))
     }
 
-    fn plan(_: &Drive, _: &Observation<Self::Seen>) -> Result<Action, Failure> {
-        Ok(Action::Create)
+    fn plan(_: &Drive, _: &Observation<Self::Seen>) -> Result<Proposal, Failure> {
+        Ok(Action::Create.into())
     }
 
-    fn apply(request: &Drive, _: &Observation<Self::Seen>) -> Result<(), Failure> {
-        machine::note(&request.object.metadata.name, "applied")
+    fn apply(request: &Drive, _: &Observation<Self::Seen>) -> Result<Option<String>, Failure> {
+        machine::note(&request.object.metadata.name, "applied")?;
+        Ok(None)
     }
 
     fn delete(request: &Drive) -> Result<(), Failure> {
