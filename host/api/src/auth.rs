@@ -4,6 +4,7 @@ use axum::extract::FromRequestParts;
 use http::header::AUTHORIZATION;
 use http::request::Parts;
 use setpoint_engine::{Caller, Error};
+use setpoint_oidc::Issuer;
 
 use crate::{Api, Problem};
 
@@ -13,10 +14,28 @@ pub struct Authenticated(pub Caller);
 impl Api {
     /// For a door whose clients send the token another way.
     pub async fn admit(&self, token: &str) -> Result<Caller, Error> {
-        let caller = self.engine.authenticate(token)?;
+        let caller = match &self.issuer {
+            // A JWT has dots, and this installation's own tokens have none.
+            Some(issuer) if token.contains('.') => Box::pin(vouched_for(issuer, token)).await?,
+            _ => self.engine.authenticate(token)?,
+        };
         self.engine.throttle(&caller)?;
         Ok(caller)
     }
+}
+
+/// The prefix keeps an issuer from naming one of this installation's own users.
+async fn vouched_for(issuer: &Issuer, token: &str) -> Result<Caller, Error> {
+    let identity = issuer
+        .verify(token)
+        .await
+        .map_err(|error| Error::Unauthenticated(error.to_string()))?;
+    let prefixed = |name: &String| format!("oidc:{name}");
+    Ok(Caller::external(
+        prefixed(&identity.name),
+        identity.groups.iter().map(prefixed).collect(),
+        identity.expires_at,
+    ))
 }
 
 impl FromRequestParts<Api> for Authenticated {

@@ -8,6 +8,7 @@ use axum::handler::Handler;
 use axum::routing::{MethodFilter, on};
 use http::{Method, StatusCode, Uri};
 use setpoint_engine::Engine;
+use setpoint_oidc::Issuer;
 
 use crate::{Problem, blobs, discovery, events, health, objects};
 
@@ -17,6 +18,7 @@ pub struct Api(Arc<Shared>);
 
 pub struct Shared {
     pub engine: Arc<Engine>,
+    pub(crate) issuer: Option<Issuer>,
     /// Each a method and a path.
     pub(crate) routes: Vec<String>,
 }
@@ -61,7 +63,7 @@ impl Routes {
         self.router = std::mem::take(&mut self.router).route(path, on(filter, handler));
     }
 
-    pub fn into_router(self, engine: Arc<Engine>) -> Router {
+    pub fn into_router(self, engine: Arc<Engine>, issuer: Option<Issuer>) -> Router {
         let unknown = async |uri: Uri| {
             Problem::new(
                 StatusCode::NOT_FOUND,
@@ -76,6 +78,7 @@ impl Routes {
         };
         let api = Api(Arc::new(Shared {
             engine,
+            issuer,
             routes: self.table,
         }));
         self.router

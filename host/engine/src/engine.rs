@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
+use setpoint_model::Egress;
 use setpoint_sandbox::Sandbox;
 use setpoint_store::{Blobs, Change, Store};
 use tokio_util::sync::CancellationToken;
@@ -18,6 +19,7 @@ pub struct Parts {
     pub sandbox: Sandbox,
     pub master_key: MasterKey,
     pub rate_limit: RateLimit,
+    pub egress: Egress,
 }
 
 pub struct Engine {
@@ -29,6 +31,7 @@ pub struct Engine {
     pub(crate) reconciler: Loop,
     pub(crate) locks: Locks,
     pub(crate) stopping: CancellationToken,
+    egress: Egress,
     catalog: ArcSwap<Catalog>,
 }
 
@@ -41,6 +44,7 @@ impl Engine {
             sandbox,
             master_key,
             rate_limit,
+            egress,
         } = parts;
         let engine = Arc::new(Self {
             catalog: ArcSwap::from_pointee(Catalog::core().refreshed(&store)),
@@ -52,6 +56,7 @@ impl Engine {
             blobs,
             sandbox,
             master_key,
+            egress,
         });
         engine.check_master_key()?;
         let weak = Arc::downgrade(&engine);
@@ -70,6 +75,11 @@ impl Engine {
     /// Unguarded access, for the host's own observers. Doors go through the methods that take a caller.
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    /// Where requests on a tenant's behalf may go.
+    pub fn egress(&self) -> &Egress {
+        &self.egress
     }
 
     /// Ends watches and waits, and starts no more passes.

@@ -113,6 +113,8 @@ pub struct Flags {
         default_value = "100000"
     )]
     pub retain_revisions: NonZeroU32,
+    #[command(flatten)]
+    pub oidc: super::oidc::Oidc,
 }
 
 impl Flags {

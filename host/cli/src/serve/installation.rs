@@ -28,6 +28,7 @@ pub async fn open(
             per_second: flags.rate_limit,
             burst,
         },
+        egress: flags.egress(),
         store,
         sandbox,
     })?;

@@ -3,6 +3,7 @@
 mod flags;
 mod installation;
 mod listener;
+mod oidc;
 
 use etcetera::BaseStrategy;
 use setpoint_api::Routes;
@@ -41,6 +42,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     let engine = installation::open(&flags, &folder.path, store.clone(), sandbox).await?;
     machine.wake(engine.clone());
     engine.start_loop();
+    let webhooks = tokio::spawn(setpoint_webhooks::run(engine.clone()));
 
     let routes = Routes::native();
     let info_file = folder.path.join(ServerInfo::FILE);
@@ -58,10 +60,11 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     setpoint_api::serve(
         listener.socket,
         listener.tls,
-        routes.into_router(engine.clone()),
+        routes.into_router(engine.clone(), flags.oidc.issuer()),
         stopping,
     )
     .await;
+    _ = webhooks.await;
     _ = std::fs::remove_file(info_file);
     Ok(store.close().await?)
 }

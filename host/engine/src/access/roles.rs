@@ -1,8 +1,6 @@
 //! What each role permits, wherever it is held.
 
-use setpoint_model::kinds::{
-    GLOBAL_ROLE_BINDINGS, GLOBAL_TOKENS, ROLE_BINDINGS, ROLES, RoleSpec, TOKENS, Verb,
-};
+use setpoint_model::kinds::{RoleSpec, Verb, is_about_access};
 
 use crate::Kind;
 
@@ -48,10 +46,7 @@ impl Role<'_> {
         if !verb.reads() && (target.internal || !target.namespaced) {
             return false;
         }
-        let is_about_access = matches!(
-            target.resource,
-            ROLES | ROLE_BINDINGS | GLOBAL_ROLE_BINDINGS | TOKENS | GLOBAL_TOKENS
-        );
+        let is_about_access = is_about_access(target.resource);
         match self {
             Self::Viewer => verb.reads() && !is_about_access,
             Self::Developer => !is_about_access,

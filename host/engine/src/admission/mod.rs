@@ -1,6 +1,7 @@
 //! The one way into the store: default, validate, judge by policy, and stage for a commit.
 
 mod access;
+mod defaults;
 mod definitions;
 mod envelope;
 mod extensions;
@@ -9,6 +10,7 @@ mod policies;
 mod removal;
 mod secrets;
 mod stage;
+mod webhooks;
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -129,6 +131,9 @@ impl Stage<'_> {
             self.guard(Guard::At(definition.clone(), Some(*revision)));
         }
         self.push(change, &object, action, &verdicts);
+        if kind.is(kinds::DEFINITIONS) && !same_content {
+            Box::pin(self.fill_new_defaults(typed(&object)?)).await?;
+        }
         Ok(action.into())
     }
 
@@ -181,6 +186,8 @@ impl Stage<'_> {
             kinds::ROLE_BINDINGS | kinds::GLOBAL_ROLE_BINDINGS => {
                 self.check_binding(key, typed(object)?)
             }
+            kinds::WEBHOOKS => self.check_webhook(key, &typed(object)?),
+            kinds::GLOBAL_WEBHOOKS => self.check_global_webhook(&typed(object)?),
             _ => Ok(()),
         }
     }

@@ -194,6 +194,7 @@ impl Catalog {
         !matches!(self.realizer(kind), Realizer::None)
             || kind.is_record()
             || kind.is(kinds::WEBHOOKS)
+            || kind.is(kinds::GLOBAL_WEBHOOKS)
     }
 }
 

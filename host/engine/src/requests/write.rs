@@ -163,12 +163,14 @@ impl Engine {
             let key = ObjectKey::new(write.resource, write.namespace, write.name);
             let old = self.store.get(&key);
             let creates = old.is_none() && matches!(write.edit, Edit::Put(_) | Edit::PutSpec(_));
-            self.authorize(
-                caller,
-                if creates { Verb::Create } else { Verb::Update },
-                &kind,
-                write.namespace,
-            )?;
+            let may = |verb| self.allows(caller, verb, &kind, write.namespace);
+            // A refusal that named `create` would tell a stranger which names exist.
+            let verb = if creates && (may(Verb::Create) || may(Verb::Update) || may(Verb::Get)) {
+                Verb::Create
+            } else {
+                Verb::Update
+            };
+            self.authorize(caller, verb, &kind, write.namespace)?;
             write.precondition.check(&key, old.as_deref())?;
             let document = write
                 .edit

@@ -4,8 +4,16 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Reference;
+use super::{GLOBAL_ROLE_BINDINGS, GLOBAL_TOKENS, ROLE_BINDINGS, ROLES, Reference, TOKENS};
 use crate::Digest;
+
+/// Among the built-in roles, only `admin` sees these resources.
+pub fn is_about_access(resource: &str) -> bool {
+    matches!(
+        resource,
+        ROLES | ROLE_BINDINGS | GLOBAL_ROLE_BINDINGS | TOKENS | GLOBAL_TOKENS
+    )
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

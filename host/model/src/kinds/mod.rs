@@ -24,6 +24,7 @@ pub const COMPOSITIONS: &str = "compositions";
 pub const DEFINITIONS: &str = "definitions";
 pub const GLOBAL_ROLE_BINDINGS: &str = "globalrolebindings";
 pub const GLOBAL_TOKENS: &str = "globaltokens";
+pub const GLOBAL_WEBHOOKS: &str = "globalwebhooks";
 pub const NAMESPACES: &str = "namespaces";
 pub const PLUGINS: &str = "plugins";
 pub const POLICIES: &str = "policies";
@@ -64,6 +65,7 @@ pub fn core_definitions() -> Vec<DefinitionSpec> {
     let webhook = [
         ("URL", ".spec.url"),
         ("Ready", ".status.conditions[?(@.type=='Ready')].status"),
+        ("Reason", ".status.conditions[?(@.type=='Ready')].reason"),
     ];
     vec![
         core::<NamespaceSpec>("Namespace", NAMESPACES, &["ns"], Cluster, &[]),
@@ -96,6 +98,7 @@ pub fn core_definitions() -> Vec<DefinitionSpec> {
         core::<TokenSpec>("Token", TOKENS, &[], Namespaced, &token),
         core::<TokenSpec>("GlobalToken", GLOBAL_TOKENS, &[], Cluster, &token),
         core::<WebhookSpec>("Webhook", WEBHOOKS, &[], Namespaced, &webhook),
+        core::<GlobalWebhookSpec>("GlobalWebhook", GLOBAL_WEBHOOKS, &[], Cluster, &webhook),
     ]
 }
 

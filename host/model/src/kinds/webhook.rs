@@ -1,15 +1,74 @@
-//! Webhooks: signed deliveries of a namespace's events.
+//! Webhooks: signed deliveries of events.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::SecretReference;
+use super::{SecretReference, is_about_access};
 
-/// Has the events of its namespace sent to a URL.
+/// Has the events of its namespace sent to a URL, in order, as Standard Webhooks.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WebhookSpec {
+    /// Takes a POST for each event.
+    #[schemars(length(max = 2048))]
     pub url: String,
-    /// The key that signs deliveries.
+    /// The key that signs deliveries: `whsec_`, then 24 to 64 bytes in base64.
     pub secret_ref: SecretReference,
+    #[serde(default)]
+    pub r#match: EventMatch,
+}
+
+/// Has the events of the whole installation sent to a URL, in order, as Standard Webhooks.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GlobalWebhookSpec {
+    /// Takes a POST for each event.
+    #[schemars(length(max = 2048))]
+    pub url: String,
+    /// The key that signs deliveries: `whsec_`, then 24 to 64 bytes in base64.
+    pub secret_ref: GlobalSecretReference,
+    #[serde(default)]
+    pub r#match: EventMatch,
+}
+
+/// One value of a Secret in any namespace.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+pub struct GlobalSecretReference {
+    pub namespace: String,
+    pub name: String,
+    pub key: String,
+}
+
+/// Which events are delivered.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct EventMatch {
+    /// As in URLs, such as `services` or `widgets.example.com`; or `*`. Without any, a
+    /// GlobalWebhook takes all, and a Webhook all but tokens, roles and bindings.
+    #[schemars(length(max = 64))]
+    pub resources: Vec<String>,
+    /// Without any, all.
+    #[schemars(length(max = 5))]
+    pub actions: Vec<EventAction>,
+}
+
+/// What happened to an object. `observed` is a change of its status alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum EventAction {
+    Created,
+    Updated,
+    Observed,
+    Deleting,
+    Deleted,
+}
+
+impl EventMatch {
+    /// Whether a webhook in this namespace (empty for a global one) takes events of the resource.
+    pub fn covers(&self, namespace: &str, resource: &str) -> bool {
+        match &self.resources[..] {
+            [] => namespace.is_empty() || !is_about_access(resource),
+            listed => listed.iter().any(|one| one == resource || one == "*"),
+        }
+    }
 }

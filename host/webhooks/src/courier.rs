@@ -1,0 +1,220 @@
+//! The task of one webhook. It sends one event at a time, and shares nothing that it could hold up.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+use setpoint_engine::{Caller, Engine, Error, Failure};
+use setpoint_model::Revision;
+use setpoint_model::kinds::SECRETS;
+use setpoint_store::{Entry, Error as StoreError};
+use tokio::sync::Notify;
+use url::Url;
+
+use crate::cursor::Cursor;
+use crate::message::{Endpoint, Message, signing_key};
+use crate::setback::Setback;
+use crate::status::{unusable, usable};
+use crate::subscription::Subscription;
+
+const PAGE: usize = 128;
+/// The pause after the store has failed, as it does on a full disk.
+const RECOVERY: Duration = Duration::from_secs(5);
+
+pub(crate) struct Courier {
+    engine: Arc<Engine>,
+    client: reqwest::Client,
+    webhook: Arc<Entry>,
+    bell: Arc<Notify>,
+    cursor: Cursor,
+    setback: Option<Setback>,
+}
+
+impl Courier {
+    pub fn new(
+        engine: &Arc<Engine>,
+        client: &reqwest::Client,
+        webhook: &Arc<Entry>,
+        bell: &Arc<Notify>,
+    ) -> Self {
+        Self {
+            engine: engine.clone(),
+            client: client.clone(),
+            webhook: webhook.clone(),
+            bell: bell.clone(),
+            cursor: Cursor::new(engine.store(), webhook),
+            setback: Setback::of(&webhook.object()),
+        }
+    }
+
+    pub async fn run(mut self) {
+        let (engine, key) = (self.engine.clone(), self.webhook.key.clone());
+        let complain = async |error: Error| {
+            tracing::warn!("deliveries to {key} will be tried again: {error}");
+            tokio::time::sleep(RECOVERY).await;
+        };
+        let work = async {
+            while let Err(error) = self.cursor.load().await {
+                complain(error.into()).await;
+            }
+            while let Err(error) = self.follow_edits().await {
+                complain(error).await;
+            }
+        };
+        let stopped = tokio::select! {
+            () = work => false,
+            () = engine.stopped() => true,
+        };
+        if stopped && let Err(error) = self.cursor.save().await {
+            tracing::warn!("{key} will get its last deliveries again: {error}");
+        }
+    }
+
+    /// Delivers, starting over whenever the spec or the Secret changes, until the webhook is deleted.
+    async fn follow_edits(&mut self) -> Result<(), Error> {
+        let store = self.engine.store().clone();
+        let (key, uid) = (
+            self.webhook.key.clone(),
+            self.webhook.metadata().uid.clone(),
+        );
+        let present = || {
+            let is_same = |entry: &Arc<Entry>| entry.metadata().uid == uid && !entry.flags.deleting;
+            store.get(&key).filter(is_same)
+        };
+        let generation = |entry: &Entry| entry.metadata().generation;
+        let [mut webhooks, mut secrets] = [key.resource(), SECRETS].map(|of| store.subscribe(of));
+        while let Some(webhook) = present() {
+            if generation(&webhook) != generation(&self.webhook) {
+                self.setback = None;
+            }
+            self.webhook = webhook.clone();
+            let subscription =
+                Subscription::of(&webhook).map_err(|error| Error::Internal(error.to_string()))?;
+            let secret = || store.get(&subscription.secret).map(|entry| entry.revision);
+            let signed_with = secret();
+            let edited = async {
+                while secret() == signed_with
+                    && present().is_some_and(|now| generation(&now) == generation(&webhook))
+                {
+                    tokio::select! {
+                        _ = webhooks.changed() => {}
+                        _ = secrets.changed() => {}
+                    }
+                }
+            };
+            tokio::select! {
+                biased;
+                () = edited => {}
+                Err(error) = self.deliver(&subscription) => return Err(error),
+            }
+            // A new key may be just what the receiver was waiting for.
+            if let Some(time) = self
+                .setback
+                .as_mut()
+                .and_then(|it| it.next_attempt_at.as_mut())
+            {
+                *time = Timestamp::now();
+            }
+        }
+        Ok(self.cursor.forget().await?)
+    }
+
+    async fn deliver(&mut self, subscription: &Subscription) -> Result<Infallible, Error> {
+        let endpoint = match self.endpoint(subscription) {
+            Ok(endpoint) => endpoint,
+            Err(failure) => {
+                self.setback = None;
+                self.engine
+                    .report(&self.webhook, unusable(&failure))
+                    .await?;
+                return std::future::pending().await;
+            }
+        };
+        self.report().await?;
+        loop {
+            let (system, since) = (Caller::system(), Some(self.cursor.position));
+            let page = match self
+                .engine
+                .events(&system, subscription.filter(), since, PAGE)
+                .await
+            {
+                Err(Error::Store(
+                    StoreError::Compacted { oldest: next, .. }
+                    | StoreError::Unissued { head: next, .. },
+                )) => {
+                    let key = &self.webhook.key;
+                    tracing::warn!("{key} goes on from revision {next}: older events are not kept");
+                    self.cursor.position = next;
+                    continue;
+                }
+                page => page?,
+            };
+            for event in page.items.iter().filter(|event| subscription.wants(event)) {
+                self.insist(&endpoint, event).await?;
+            }
+            self.cursor.position = page.upto;
+            if !page.more {
+                self.recover().await?;
+                tokio::select! {
+                    () = self.bell.notified() => {}
+                    () = self.cursor.due() => self.cursor.save().await?,
+                }
+            }
+        }
+    }
+
+    /// Returns once the receiver has taken the event.
+    async fn insist(&mut self, endpoint: &Endpoint, event: &Value) -> Result<(), Error> {
+        let revision = Revision::deserialize(&event["revision"])
+            .map_err(|error| Error::Internal(error.to_string()))?;
+        let message = Message::new(&self.webhook.metadata().uid, revision, event);
+        loop {
+            if let Some(setback) = &self.setback {
+                setback.wait().await;
+            }
+            let Err(refusal) = endpoint.send(&message).await else {
+                self.cursor.delivered(revision).await?;
+                return self.recover().await;
+            };
+            self.setback = Some(Setback::after(self.setback.as_ref(), revision, refusal));
+            self.cursor.save().await?;
+            self.report().await?;
+        }
+    }
+
+    async fn recover(&mut self) -> Result<(), Error> {
+        match self.setback.take() {
+            Some(_) => self.report().await,
+            None => Ok(()),
+        }
+    }
+
+    /// The URL is checked again here, since the server may have restarted with a narrower rule.
+    fn endpoint(&self, subscription: &Subscription) -> Result<Endpoint, Failure> {
+        let refused = |cause: String| Failure::new("AddressRefused", cause);
+        let url = Url::parse(&subscription.url).map_err(|error| refused(error.to_string()))?;
+        setpoint_outbound::check(&url, self.engine.egress())
+            .map_err(|error| refused(error.to_string()))?;
+        let (secret, field) = (&subscription.secret, &subscription.secret_key);
+        let name = secret.name();
+        let value = self.engine.secret_value(secret.namespace(), name, field)?;
+        let key = signing_key(&value).ok_or_else(|| {
+            let message =
+                format!("{field:?} of Secret {name:?} must be whsec_ and 24 to 64 bytes in base64");
+            Failure::new("InvalidKey", message)
+        })?;
+        Ok(Endpoint {
+            client: self.client.clone(),
+            url,
+            key,
+        })
+    }
+
+    async fn report(&self) -> Result<(), Error> {
+        let report = usable(self.setback.as_ref());
+        self.engine.report(&self.webhook, report).await
+    }
+}
