@@ -6,6 +6,7 @@ mod body;
 mod discovery;
 mod events;
 mod health;
+mod metrics;
 mod objects;
 mod params;
 mod problem;

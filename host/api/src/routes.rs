@@ -10,6 +10,7 @@ use http::{Method, StatusCode, Uri};
 use setpoint_engine::Engine;
 use setpoint_oidc::Issuer;
 
+use crate::metrics::{self, UNMATCHED, measured};
 use crate::{Problem, blobs, discovery, events, health, objects};
 
 /// What every handler is given.
@@ -44,6 +45,7 @@ impl Routes {
         };
         routes.add(Method::GET, "/livez", health::live);
         routes.add(Method::GET, "/readyz", health::ready);
+        routes.add(Method::GET, "/metrics", metrics::scrape);
         routes.add(Method::GET, "/api/v1", discovery::index);
         routes.add(Method::GET, "/api/v1/schemas/{resource}", discovery::schema);
         routes.add(Method::GET, "/api/v1/events", events::list);
@@ -58,7 +60,10 @@ impl Routes {
     }
 
     pub fn add<H: Handler<T, Api>, T: 'static>(&mut self, method: Method, path: &str, handler: H) {
-        self.table.push(format!("{method} {path}"));
+        let name = format!("{method} {path}");
+        // Routes are added once, and a name that lasts costs a request nothing as a label.
+        let handler = measured(name.clone().leak(), handler);
+        self.table.push(name);
         let filter = MethodFilter::try_from(method).expect("a standard method");
         self.router = std::mem::take(&mut self.router).route(path, on(filter, handler));
     }
@@ -82,8 +87,8 @@ impl Routes {
             routes: self.table,
         }));
         self.router
-            .fallback(unknown)
-            .method_not_allowed_fallback(not_allowed)
+            .fallback(measured(UNMATCHED, unknown))
+            .method_not_allowed_fallback(measured(UNMATCHED, not_allowed))
             .with_state(api)
     }
 }

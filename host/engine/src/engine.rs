@@ -7,6 +7,7 @@ use setpoint_model::Egress;
 use setpoint_sandbox::Sandbox;
 use setpoint_store::{Blobs, Change, Store};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::access::Access;
 use crate::reconcile::Loop;
@@ -32,6 +33,7 @@ pub struct Engine {
     pub(crate) locks: Locks,
     pub(crate) stopping: CancellationToken,
     egress: Egress,
+    pub(crate) watches: TaskTracker,
     catalog: ArcSwap<Catalog>,
 }
 
@@ -52,6 +54,7 @@ impl Engine {
             reconciler: Loop::default(),
             locks: Locks::default(),
             stopping: CancellationToken::new(),
+            watches: TaskTracker::new(),
             store,
             blobs,
             sandbox,
@@ -60,9 +63,9 @@ impl Engine {
         });
         engine.check_master_key()?;
         let weak = Arc::downgrade(&engine);
-        engine.store.listen(Box::new(move |changes, _traces| {
+        engine.store.listen(Box::new(move |changes, traces| {
             if let Some(engine) = weak.upgrade() {
-                engine.follow(changes);
+                engine.follow(changes, traces);
             }
         }));
         Ok(engine)
@@ -91,7 +94,17 @@ impl Engine {
         self.stopping.cancelled().await;
     }
 
-    fn follow(&self, changes: &[Change]) {
+    pub fn open_watches(&self) -> usize {
+        self.watches.len()
+    }
+
+    /// After a stop: every watch has handed over its last bookmark.
+    pub async fn watches_ended(&self) {
+        self.watches.close();
+        self.watches.wait().await;
+    }
+
+    fn follow(&self, changes: &[Change], traces: &[Option<Arc<str>>]) {
         if changes
             .iter()
             .any(|change| Catalog::is_built_from(change.entry.key.resource()))
@@ -103,6 +116,7 @@ impl Engine {
                 .catalog_changed(&self.store, &before, &after);
         }
         self.access.follow(&self.store, changes);
-        self.reconciler.follow(&self.catalog.load(), changes);
+        self.reconciler
+            .follow(&self.catalog.load(), changes, traces);
     }
 }

@@ -25,6 +25,7 @@ pub use client::Client;
 pub use doctor::{Check, doctor};
 pub use entry::main;
 pub use error::{Error, Result};
-pub use lifecycle::shutdown;
+pub use lifecycle::{is_running, shutdown};
 pub use settings::{Limits, Settings, backup_folders};
 pub use tools::{Mirrors, Tools};
+pub use tree::RECORD as CHECKOUT_RECORD;

@@ -106,7 +106,8 @@ fn log_file(data_dir: &Path) -> PathBuf {
     data_dir.join("machine.log")
 }
 
-fn is_running(data_dir: &Path) -> bool {
+/// Whether a machine process, or anything of its own, still runs on this data folder.
+pub fn is_running(data_dir: &Path) -> bool {
     File::open(lock_file(data_dir))
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

@@ -20,7 +20,8 @@ use crate::log::Log;
 use crate::protocol::State;
 use crate::wire::Key;
 
-const RECORD: &str = "record.json";
+/// A checkout without this file is dropped at the next start. It changes before and after the files do.
+pub const RECORD: &str = "record.json";
 const FLUSHED: &str = "flushed";
 /// Beyond this many files, flushing the whole file system is quicker than flushing each.
 const FEW_FILES: usize = 200;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use setpoint_model::Digest;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::call::Call;
 use crate::guest::Scope;
 use crate::instance::{Exports, Instance};
 use crate::link::{Entry, Linked};
@@ -92,11 +93,13 @@ impl Component {
     ) -> Result<Result<compose::Response, Failure>, Error> {
         let _slot = self.slot().await?;
         let mut instance = self.function().await?;
-        instance
+        let call = Call::start("compose", self.digest);
+        let outcome = instance
             .call(&self.runtime.meter, |plugin, store| {
                 plugin.call_compose(store, request)
             })
-            .await
+            .await;
+        call.end(outcome)
     }
 
     /// Runs in an instance that has only ever served this `tenant`.
@@ -115,11 +118,13 @@ impl Component {
             Some(instance) => instance,
             None => Box::pin(self.policy()).await?,
         };
-        let verdict = instance
+        let call = Call::start("review", self.digest);
+        let outcome = instance
             .call(&self.runtime.meter, |plugin, store| {
                 plugin.call_review(store, request)
             })
-            .await?;
+            .await;
+        let verdict = call.end(outcome)?;
         if !instance.has_grown() {
             tenants.keep_warm(lane.clone(), instance);
         }
@@ -131,6 +136,7 @@ impl Component {
         let slot = self.slot().await?;
         Ok(Driver::new(
             self.runtime.clone(),
+            self.digest,
             self.driver(Some(scope)).await?,
             slot,
         ))

@@ -1,6 +1,7 @@
 //! Loads Wasm components, and calls them within limits on time, memory and output.
 
 mod cache;
+mod call;
 mod capability;
 mod component;
 mod driver;

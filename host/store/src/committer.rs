@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use setpoint_model::{ObjectKey, Revision};
+use setpoint_telemetry::METRICS;
 use sqlx::{Connection, QueryBuilder, SqliteConnection};
 use tokio::sync::{mpsc, oneshot};
 
@@ -86,7 +88,12 @@ async fn commit(
     for (transaction, reply) in commits {
         answers.push((group.add(&shared.cache.read(), transaction), reply));
     }
+    let started = Instant::now();
     let written = group.write(connection).await;
+    if !group.changes.is_empty() {
+        let result = written.as_ref().map_or_else(Error::word, |()| "ok");
+        METRICS.commit(result, group.changes.len(), started.elapsed());
+    }
     if written.is_ok() {
         shared.publish(&group.changes, &group.traces);
     }

@@ -1,6 +1,6 @@
 //! Opening the database, and operations on it as a whole.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -82,6 +82,11 @@ pub(crate) async fn load(connection: &mut SqliteConnection) -> Result<Cache, Err
         cache.put(Arc::new(entry));
     }
     Ok(cache)
+}
+
+/// The file that a store's location names.
+pub fn database_file(location: &str) -> Result<PathBuf, Error> {
+    Ok(options(location)?.get_filename().to_owned())
 }
 
 /// Writes one consistent copy of the database to a new file. A server may be writing meanwhile.

@@ -32,6 +32,17 @@ pub enum Error {
     Failed(Arc<dyn std::error::Error + Send + Sync>),
 }
 
+impl Error {
+    /// For a label or a span.
+    pub(crate) fn word(&self) -> &'static str {
+        match self {
+            Self::Conflict => "conflict",
+            Self::Full => "full",
+            _ => "failed",
+        }
+    }
+}
+
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         // SQLITE_FULL, and SQLITE_IOERR_SHMSIZE for when the log's index cannot grow.
@@ -48,7 +59,11 @@ impl From<sqlx::Error> for Error {
 
 impl From<sqlx::migrate::MigrateError> for Error {
     fn from(error: sqlx::migrate::MigrateError) -> Self {
-        Self::Failed(Arc::new(error))
+        use sqlx::migrate::MigrateError::{Execute, ExecuteMigration};
+        match error {
+            Execute(error) | ExecuteMigration(error, _) => error.into(),
+            _ => Self::Failed(Arc::new(error)),
+        }
     }
 }
 

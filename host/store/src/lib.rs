@@ -14,7 +14,7 @@ mod transaction;
 pub use {
     blobs::Blobs,
     compaction::Retention,
-    database::{begin_epoch, copy_database},
+    database::{begin_epoch, copy_database, database_file},
     entry::{Change, Entry, Flags, HISTORY_LENGTH},
     error::Error,
     reads::{Batch, Event, EventFilter, Range},

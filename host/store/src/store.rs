@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 use setpoint_model::{ObjectKey, Revision};
+use setpoint_telemetry::Span;
 use sqlx::SqlitePool;
 use sqlx::sqlite::SqlitePoolOptions;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -87,8 +88,12 @@ impl Store {
     }
 
     /// Answers once the transaction is on the disk, with an entry for each mutation.
-    pub async fn commit(&self, transaction: Transaction) -> Result<Vec<Arc<Entry>>, Error> {
-        self.ask(|reply| Job::Commit(transaction, reply)).await
+    pub async fn commit(&self, mut transaction: Transaction) -> Result<Vec<Arc<Entry>>, Error> {
+        let span = Span::child("commit");
+        span.set_number("setpoint.changes", transaction.mutations.len() as i64);
+        transaction.trace = span.traceparent();
+        let committed = self.ask(|reply| Job::Commit(transaction, reply)).await;
+        committed.inspect_err(|error| span.fail(error.word()))
     }
 
     /// Compacts now, instead of when [`Retention`] calls for it.

@@ -14,7 +14,7 @@ pub struct Transaction {
     /// At most one for each key.
     pub mutations: Vec<Mutation>,
     pub receipt: Option<Receipt>,
-    /// The writer's trace, handed to the store's listener with the changes. It is not stored.
+    /// The writer's `traceparent`, which the store sets. It is handed to the listener, and not stored.
     pub trace: Option<Arc<str>>,
 }
 

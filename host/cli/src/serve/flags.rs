@@ -97,6 +97,9 @@ pub struct Flags {
         value_delimiter = ','
     )]
     pub toolchain: Vec<PathBuf>,
+    /// Send traces to this OTLP/HTTP collector, such as http://localhost:4318
+    #[arg(long, env = "SETPOINT_OTLP_ENDPOINT", value_name = "URL", hide_env_values = true, value_parser = crate::telemetry::endpoint)]
+    pub otlp_endpoint: Option<url::Url>,
     /// Requests a second for each token but an administrator's. Twice as many may come at once
     #[arg(
         long,

@@ -5,6 +5,8 @@ mod installation;
 mod listener;
 mod oidc;
 
+use std::time::Duration;
+
 use etcetera::BaseStrategy;
 use setpoint_api::Routes;
 use setpoint_capabilities::Machine;
@@ -19,8 +21,10 @@ use self::listener::Listener;
 use crate::data_dir::{DataDir, write_private};
 use crate::{Error, telemetry};
 
+const LAST_BOOKMARK_TIME: Duration = Duration::from_secs(2);
+
 pub async fn run(flags: Flags) -> Result<(), Error> {
-    telemetry::start();
+    let _telemetry = telemetry::start(flags.otlp_endpoint.as_ref())?;
     let stop = stop_signal()?;
     let folder = DataDir::lock(&flags.storage.data_dir()?)?;
     let listener = Listener::bind(&flags, &folder.path).await?;
@@ -65,6 +69,8 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     )
     .await;
     _ = webhooks.await;
+    // A WebSocket outlives its request, so the listener does not wait for it.
+    _ = tokio::time::timeout(LAST_BOOKMARK_TIME, engine.watches_ended()).await;
     _ = std::fs::remove_file(info_file);
     Ok(store.close().await?)
 }

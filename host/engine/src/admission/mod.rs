@@ -21,6 +21,7 @@ use setpoint_model::{
     Generation, Object, ObjectKey, Report, generate_uid, is_dns_label, whole_seconds,
 };
 use setpoint_store::{Entry, Guard};
+use setpoint_telemetry::Span;
 
 pub(crate) use removal::Removal;
 pub(crate) use stage::{Action, Author, Stage};
@@ -49,7 +50,16 @@ impl Stage<'_> {
         old: Option<&Entry>,
         report: Option<Report>,
     ) -> Result<Outcome, Error> {
-        let admitted = self.run(kind, key, document, old, report).await;
+        let span = Span::child("admit").with("setpoint.object", key);
+        let admitted = span
+            .within(self.run(kind, key, document, old, report))
+            .await;
+        span.set(
+            "setpoint.result",
+            admitted
+                .as_ref()
+                .map_or("refused", |outcome| outcome.as_str()),
+        );
         admitted.map_err(|error| error.about(|| kind.describe(key)))
     }
 

@@ -6,6 +6,7 @@ use setpoint_model::{Digest, FieldError, ObjectKey};
 use setpoint_sandbox::World;
 use setpoint_sandbox::wit::review::{self, Request, User};
 use setpoint_store::Entry;
+use setpoint_telemetry::{METRICS, Span};
 
 use super::{Author, Stage};
 use crate::{Error, Failure, Kind};
@@ -58,7 +59,8 @@ impl Stage<'_> {
                     component.review(key.namespace(), request).await,
                 )
             };
-            let errors = match review.await {
+            let span = Span::child("policy").with("setpoint.policy", &policy.name);
+            let errors = match span.within(review).await {
                 Ok(review::Verdict::Allow) => None,
                 Ok(review::Verdict::Deny(violations)) => Some(field_errors(violations)),
                 Ok(review::Verdict::Mutate(_) | review::Verdict::Require(_)) => {
@@ -69,6 +71,9 @@ impl Stage<'_> {
                     format!("the policy failed, which denies: {}", failure.message),
                 )]),
             };
+            let verdict = if errors.is_none() { "allow" } else { "deny" };
+            span.set("setpoint.result", verdict);
+            METRICS.verdict(verdict);
             let result = match errors {
                 None => "passed",
                 Some(_) if policy.mode == Mode::Audit => "violated",

@@ -1,5 +1,6 @@
 //! The loop. A pass reads what is and moves it toward what should be; a change only makes one sooner.
 
+mod causes;
 mod compose;
 mod dependents;
 mod drive;
@@ -20,6 +21,7 @@ use tokio::sync::watch;
 
 pub use {failure::Failure, observations::Heartbeat, scope::Scope};
 
+use self::causes::Causes;
 use self::dependents::{Dependents, Topic};
 use self::observations::{Observation, Observations};
 use self::queue::{Queue, Urgency};
@@ -30,6 +32,7 @@ use crate::{Catalog, Engine, Error, Kind};
 #[derive(Default)]
 pub(crate) struct Loop {
     queue: Queue,
+    causes: Causes,
     dependents: Dependents,
     observations: Observations,
     passes: watch::Sender<()>,
@@ -37,8 +40,12 @@ pub(crate) struct Loop {
 
 impl Loop {
     /// Wakes each changed object, its owner, and whatever read it.
-    pub fn follow(&self, catalog: &Catalog, changes: &[Change]) {
-        for Change { entry, previous } in changes {
+    pub fn follow(&self, catalog: &Catalog, changes: &[Change], traces: &[Option<Arc<str>>]) {
+        for (Change { entry, previous }, trace) in changes.iter().zip(traces) {
+            let wake = |key: &ObjectKey| {
+                self.causes.note(key, trace.as_ref());
+                self.queue.wake(key, Urgency::Changed);
+            };
             let realizer = catalog
                 .get(entry.key.resource())
                 .map(|kind| catalog.realizer(kind));
@@ -52,14 +59,14 @@ impl Loop {
                 _ => entry.flags.has_status && entry.flags.new_generation,
             };
             if is_due {
-                self.queue.wake(&entry.key, Urgency::Changed);
+                wake(&entry.key);
             }
             let former = previous.as_ref().and_then(|old| old.owner.as_ref());
             for owner in entry.owner.iter().chain(former) {
-                self.queue.wake(owner, Urgency::Changed);
+                wake(owner);
             }
             for reader in self.dependents.of_object(&entry.key) {
-                self.queue.wake(&reader, Urgency::Changed);
+                wake(&reader);
             }
         }
     }

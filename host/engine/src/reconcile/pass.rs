@@ -2,13 +2,14 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use jiff::Timestamp;
 use setpoint_model::{Condition, Object, ObjectKey, READY, Report, STALLED, SYNCED, Truth};
 use setpoint_sandbox::wit::types;
 use setpoint_store::Entry;
+use setpoint_telemetry::METRICS;
 
 use super::dependents::Topic;
 use super::observations::Observation;
@@ -40,8 +41,9 @@ pub(super) async fn run(engine: Arc<Engine>, key: ObjectKey) {
         failed: true,
         ..Done::default()
     };
+    let (span, started) = (reconciler.causes.span(&key), Instant::now());
     // A panic must not keep the object's slot for ever.
-    let done = match AssertUnwindSafe(attempt(&engine, &key))
+    let done = match AssertUnwindSafe(span.within(attempt(&engine, &key)))
         .catch_unwind()
         .await
     {
@@ -57,6 +59,11 @@ pub(super) async fn run(engine: Arc<Engine>, key: ObjectKey) {
         }
         Err(_) => failed,
     };
+    if done.failed {
+        span.fail("failed");
+    }
+    METRICS.pass(if done.failed { "failed" } else { "ok" }, started.elapsed());
+    reconciler.causes.passed(&engine.store, &key, done.forget);
     reconciler.dependents.sweep(&key);
     reconciler.queue.done(&key, done);
     reconciler.passes.send_replace(());

@@ -10,6 +10,7 @@ use setpoint_model::kinds::Verb;
 use setpoint_store::{Change, Entry};
 use tokio::sync::watch;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::list::range;
 use crate::{Caller, Engine, Error, Filter};
@@ -36,6 +37,7 @@ pub struct Watch {
     state: State,
     changed: watch::Receiver<()>,
     bookmarks: Interval,
+    _open: TaskTrackerToken,
     /// Resolves with why the caller lost the right to watch, or with none when the server stops.
     interrupted: BoxFuture<'static, Option<Error>>,
 }
@@ -100,6 +102,7 @@ impl Engine {
             state,
             changed,
             bookmarks,
+            _open: self.watches.token(),
             interrupted: tokio::task::coop::unconstrained(interrupted).boxed(),
         })
     }
