@@ -1,6 +1,10 @@
 """Answers with its name, on loopback only. `/slow` is answered after a SIGUSR1."""
-import os, signal, sys, time
+import os
+import signal
+import sys
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -25,6 +29,6 @@ def terminate(*_):
 
 
 signal.signal(signal.SIGTERM, terminate)
-signal.signal(signal.SIGUSR1, lambda *_: open(os.environ["TMPDIR"] + "/go", "w"))
+signal.signal(signal.SIGUSR1, lambda *_: Path(os.environ["TMPDIR"], "go").touch())
 port = int(os.environ.get("WRONG_PORT", os.environ["PORT"]))
 ThreadingHTTPServer(("127.0.0.1", port), Handler).serve_forever()

@@ -1,0 +1,26 @@
+# Each target first installs what this machine lacks for it.
+export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
+
+.PHONY: run build test lint bench
+
+run: build
+	$(or $(CARGO_TARGET_DIR),target)/release/setpoint up examples/hello
+
+build:
+	@scripts/setup run
+	cargo build --release --locked
+
+# The ignored tests are those that build apps against the real package registries.
+test:
+	@scripts/setup test
+	cargo test --workspace --locked --no-fail-fast --tests -- --include-ignored
+	cargo test --workspace --locked --doc
+
+lint:
+	@scripts/setup lint
+	cargo fmt --all --check
+	cargo clippy --workspace --locked --all-targets -- -D warnings
+	scripts/lint/run
+
+bench: build
+	cargo bench --locked --manifest-path bench/Cargo.toml
