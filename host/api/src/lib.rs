@@ -8,6 +8,7 @@ mod events;
 mod health;
 mod metrics;
 mod objects;
+mod openapi;
 mod params;
 mod problem;
 mod routes;

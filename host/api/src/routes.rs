@@ -11,7 +11,7 @@ use setpoint_engine::Engine;
 use setpoint_oidc::Issuer;
 
 use crate::metrics::{self, UNMATCHED, measured};
-use crate::{Problem, blobs, discovery, events, health, objects};
+use crate::{Problem, blobs, discovery, events, health, objects, openapi};
 
 /// What every handler is given.
 #[derive(Clone)]
@@ -47,6 +47,7 @@ impl Routes {
         routes.add(Method::GET, "/readyz", health::ready);
         routes.add(Method::GET, "/metrics", metrics::scrape);
         routes.add(Method::GET, "/api/v1", discovery::index);
+        routes.add(Method::GET, "/api/v1/openapi.json", openapi::get);
         routes.add(Method::GET, "/api/v1/schemas/{resource}", discovery::schema);
         routes.add(Method::GET, "/api/v1/events", events::list);
         routes.add(

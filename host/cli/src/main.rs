@@ -1,5 +1,6 @@
 //! The `setpoint` program: the server, its machine process, and their clients.
 
+mod backup;
 mod data_dir;
 mod doctor;
 mod down;
@@ -7,6 +8,7 @@ mod error;
 mod serve;
 mod telemetry;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -32,6 +34,10 @@ enum Command {
     Down(serve::Storage),
     /// Say what this machine lacks, and the command that adds it
     Doctor(serve::Flags),
+    /// Save the whole installation, keys included, to one file. The server may be running
+    Backup(backup::Backup),
+    /// Put a backup in the data folder. The server must be down
+    Restore(backup::Restore),
     #[command(flatten)]
     Client(setpoint_client::Command),
 }
@@ -47,7 +53,8 @@ fn main() -> ExitCode {
     match run(Cli::parse().command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            // Its stderr may be a log on a full disk.
+            _ = writeln!(std::io::stderr(), "error: {error}");
             ExitCode::from(error.exit_code())
         }
     }
@@ -67,6 +74,8 @@ fn run(command: Command) -> Result<(), Error> {
             Command::Serve(flags) => serve::run(flags).await,
             Command::Down(storage) => down::run(storage).await,
             Command::Doctor(flags) => doctor::run(&flags),
+            Command::Backup(backup) => backup.run().await,
+            Command::Restore(restore) => restore.run().await,
             Command::Client(command) => Ok(setpoint_client::run(command).await?),
         }
     });

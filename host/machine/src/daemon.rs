@@ -57,7 +57,7 @@ pub fn run(settings: Settings, lock: File, cgroups: Cgroups, refusal: Option<Err
     let server = gateway.clone();
     inner.spawn(async move {
         if let Err(error) = server.serve(http, https).await {
-            eprintln!("the gateway stopped: {error}");
+            crate::complain!("the gateway stopped: {error}");
             std::process::exit(1);
         }
     });

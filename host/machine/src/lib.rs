@@ -21,6 +21,14 @@ mod validate;
 mod wire;
 mod workload;
 
+/// Writes a line to the machine's log. Unlike `eprintln`, it does not panic on a full disk.
+macro_rules! complain {
+    ($($message:tt)*) => {
+        _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($message)*)))
+    };
+}
+use complain;
+
 pub use client::Client;
 pub use doctor::{Check, doctor};
 pub use entry::main;

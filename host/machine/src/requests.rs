@@ -83,7 +83,7 @@ async fn attach(machine: &Machine, new: Settings, mut connection: Connection) ->
     let mut notices = machine.subscribe();
     if new != *old {
         machine.change_settings(new).await.map_err(|error: Error| {
-            eprintln!("{error}");
+            crate::complain!("{error}");
             io::Error::other(error)
         })?;
     }

@@ -60,9 +60,10 @@ pub async fn keep(unit: Unit, tree: Arc<Tree>) {
             unit.unless_stopped(work).await
         };
         if let Some(Err(error)) = result {
-            eprintln!(
+            crate::complain!(
                 "cannot store the checkout {}/{}: {error}",
-                unit.key.ns, unit.key.name
+                unit.key.ns,
+                unit.key.name
             );
         }
         if stopped {

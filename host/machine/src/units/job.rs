@@ -135,9 +135,10 @@ pub async fn keep(unit: Unit, tree: Arc<Tree>) {
             .change(move |record| drop(record.jobs.remove(&name)))
             .await
     {
-        eprintln!(
+        crate::complain!(
             "cannot forget the job {}/{}: {error}",
-            unit.key.ns, unit.key.name
+            unit.key.ns,
+            unit.key.name
         );
     }
 }

@@ -1,0 +1,340 @@
+# The part of the OpenAPI document that does not depend on what is installed.
+openapi: 3.1.0
+info:
+  title: Setpoint
+  description: Every kind that is installed now has its own paths and schemas. GET /api/v1 has the limits.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+security:
+  - token: []
+
+paths:
+  /livez:
+    get:
+      operationId: live
+      summary: Whether the process answers
+      security: []
+      responses:
+        "200": &ok {description: It does., content: {text/plain: &text {schema: {type: string}}}}
+  /readyz:
+    get:
+      operationId: ready
+      summary: Whether the server takes requests
+      security: []
+      responses:
+        "200": *ok
+        default: &problem {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics, for a caller with a role in the whole installation
+      responses:
+        "200": {description: The metrics., content: {application/openmetrics-text: *text}}
+        default: *problem
+  /api/v1:
+    get:
+      operationId: discover
+      summary: The kinds, what this caller may do with each, and the limits
+      responses:
+        "200":
+          description: What is installed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Discovery"}}}
+        default: *problem
+  /api/v1/openapi.json:
+    get:
+      operationId: openapi
+      summary: This document
+      responses:
+        "200": {description: OpenAPI 3.1., content: {application/json: &anyObject {schema: {type: object}}}}
+        default: *problem
+  /api/v1/schemas/{resource}:
+    get:
+      operationId: getSchema
+      summary: A kind's schema as its Definition has it
+      parameters:
+        - {name: resource, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The openAPIV3Schema., content: {application/json: *anyObject}}
+        default: *problem
+  /api/v1/events:
+    get:
+      operationId: listAllEvents
+      summary: Who did what, in order
+      parameters:
+        - &eventsSince {name: since, in: query, description: Only after this revision., schema: &revision {$ref: "#/components/schemas/Revision"}}
+        - &eventsLimit {name: limit, in: query, schema: {type: integer, minimum: 1}}
+        - &eventsResource {name: resource, in: query, schema: {type: string}}
+        - &eventsName {$ref: "#/components/parameters/nameFilter"}
+        - {name: namespace, in: query, schema: {type: string}}
+      responses: &events
+        "200":
+          description: One page of events.
+          content: {application/json: {schema: {$ref: "#/components/schemas/EventList"}}}
+        default: *problem
+  /api/v1/namespaces/{namespace}/events:
+    get:
+      operationId: listEvents
+      summary: Who did what in a namespace, in order
+      parameters:
+        - &namespace {$ref: "#/components/parameters/namespace"}
+        - *eventsSince
+        - *eventsLimit
+        - *eventsResource
+        - *eventsName
+      responses: *events
+  /api/v1/blobs:
+    post:
+      operationId: uploadComponent
+      summary: Store a Wasm component, for a Plugin to name by its digest
+      requestBody: {required: true, content: {application/wasm: {}}}
+      responses:
+        "201":
+          description: It is checked, compiled and stored.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [digest, world, capabilities]
+                properties:
+                  digest: {type: string}
+                  world: {type: string}
+                  capabilities: &strings {type: array, items: {type: string}}
+        default: *problem
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: The first token is admin.token in the data folder.}
+
+  parameters:
+    namespace: {name: namespace, in: path, required: true, schema: {type: string}}
+    name: {name: name, in: path, required: true, schema: {type: string}}
+    nameFilter: {name: name, in: query, description: Only the object of this name., schema: {type: string}}
+    labelSelector: {name: labelSelector, in: query, description: "As in Kubernetes: team=web,tier in (a,b).", schema: {type: string}}
+    fieldSelector: {name: fieldSelector, in: query, description: "As in Kubernetes: metadata.name=shop.", schema: {type: string}}
+    limit: {name: limit, in: query, description: The most items in a page. All of them without it., schema: {type: integer, minimum: 0}}
+    continue: {name: continue, in: query, description: The last page's metadata.continue. All pages are of one revision., schema: {type: string}}
+    version: {name: version, in: query, description: The served version to show objects at., schema: {type: string}}
+    watch: {name: watch, in: query, description: Stream changes instead of listing., schema: {type: boolean}}
+    since:
+      name: since
+      in: query
+      description: Watch from after this revision, or get 410 if it is not kept. Without it, a watch starts with what exists.
+      schema: *revision
+    lastEventId: {name: Last-Event-ID, in: header, description: Takes the place of since., schema: *revision}
+    wait:
+      name: wait
+      in: query
+      description: A condition such as Ready, or Deleted. The answer comes when it is true, cannot become true, or the time is up.
+      schema: {type: string, minLength: 1}
+    timeout: {name: timeout, in: query, description: "How long to wait: 500ms, 30s, 2m.", schema: {type: string, default: 30s}}
+    fieldValidation:
+      name: fieldValidation
+      in: query
+      description: Whether an unknown field is refused or dropped.
+      schema: {type: string, enum: [Strict, Ignore], default: Strict}
+    idempotencyKey: {name: Idempotency-Key, in: header, description: A repeat with the same key gets the first answer., schema: {type: string}}
+    ifMatch: {name: If-Match, in: header, description: The resourceVersion that the object must be at. A stale one gets 412., schema: {type: string}}
+    ifNoneMatch: {name: If-None-Match, in: header, description: Only create., schema: {type: string, const: "*"}}
+
+  headers:
+    ETag: {description: The resourceVersion in quotes., schema: {type: string}}
+    Result: {description: What the write did., schema: {type: string, enum: [created, updated, unchanged, deleting, deleted]}}
+
+  requestBodies:
+    MergePatch: {required: true, description: A JSON merge patch., content: {application/merge-patch+json: *anyObject}}
+    Scale:
+      required: true
+      content: &scale {application/json: {schema: {$ref: "#/components/schemas/Scale"}}}
+    Rollback:
+      description: Without a revision, the generation before this one.
+      content: {application/json: {schema: {type: object, additionalProperties: false, properties: {revision: *revision}}}}
+
+  responses:
+    Problem:
+      description: >-
+        400 unreadable, 401 no valid token, 403 refused by a role or a policy, 404, 409 conflict, 410 revision not kept,
+        412 stale If-Match, 413 too large, 422 against the schema, 429 over the rate limit, 503 stopping, 507 disk full.
+      headers:
+        Retry-After: {description: With a 429., schema: {type: integer}}
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    WebSocket:
+      description: A watch that asked for an upgrade. Each message is JSON with the id, event and data of a server-sent event.
+    Scale: {description: The wanted and the observed replicas., content: *scale}
+    History:
+      description: Oldest first.
+      content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}
+    Tree:
+      description: The object and its children.
+      content: {application/json: {schema: &tree {$ref: "#/components/schemas/Tree"}}}
+
+  schemas:
+    Revision: {type: string, pattern: "^[0-9]+$", description: A position in the store's log. It only grows.}
+    Metadata:
+      type: object
+      properties:
+        name: {type: string}
+        generateName: {type: string, description: A prefix for a name that the server chooses.}
+        namespace: {type: string}
+        uid: {type: string}
+        resourceVersion: *revision
+        generation: {type: integer, readOnly: true}
+        creationTimestamp: &stamp {type: string, format: date-time, readOnly: true}
+        deletionTimestamp: *stamp
+        labels: &labels {type: object, additionalProperties: {type: string}}
+        annotations: *labels
+        finalizers: *strings
+        ownerReferences:
+          type: array
+          maxItems: 1
+          items:
+            type: object
+            required: [apiVersion, kind, name]
+            properties:
+              apiVersion: {type: string}
+              kind: {type: string}
+              name: {type: string}
+              uid: {type: string}
+              controller: {type: boolean}
+    ListMetadata:
+      type: object
+      required: [resourceVersion]
+      properties:
+        resourceVersion: *revision
+        continue: {type: string, description: Present when there is another page.}
+    Status:
+      type: object
+      description: What was observed. Plain data has none.
+      properties:
+        observedGeneration: {type: integer}
+        observedAt: {type: string, format: date-time, description: When this was last seen to be true.}
+        conditions: {type: array, items: {$ref: "#/components/schemas/Condition"}}
+    Condition:
+      type: object
+      required: [type, status]
+      properties:
+        type: {type: string, examples: [Admitted, Synced, Ready, Stalled]}
+        status: {type: string, enum: ["True", "False", Unknown]}
+        reason: {type: string}
+        message: {type: string}
+        observedGeneration: {type: integer}
+        lastTransitionTime: &time {type: string, format: date-time}
+    Object:
+      type: object
+      description: An object of any kind.
+      required: [apiVersion, kind, metadata]
+      properties:
+        apiVersion: {type: string}
+        kind: {type: string}
+        metadata: &metadata {$ref: "#/components/schemas/Metadata"}
+        spec: {}
+        status: {$ref: "#/components/schemas/Status"}
+    Scale:
+      type: object
+      required: [spec]
+      properties:
+        apiVersion: {type: string}
+        kind: {type: string, const: Scale}
+        metadata: *metadata
+        spec: &replicas {type: object, properties: {replicas: {type: integer, minimum: 0}}}
+        status: *replicas
+    History:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [revision, generation, time, user, object, diff]
+            properties:
+              revision: *revision
+              generation: {type: integer}
+              time: *time
+              user: {type: string}
+              object: &object {$ref: "#/components/schemas/Object"}
+              diff:
+                type: array
+                items: {type: object, required: [path], properties: {path: {type: string}, old: {}, new: {}}}
+    Tree:
+      type: object
+      required: [object, children]
+      properties:
+        object: *object
+        children: {type: array, items: *tree}
+    WatchStream:
+      type: string
+      description: >-
+        Each event's id is a revision, its name is added, modified, deleted or bookmark, and its data is the object.
+        A stream that ends with an event named error has a problem as its data.
+    EventList:
+      type: object
+      required: [items, metadata]
+      properties:
+        metadata: {type: object, properties: {resourceVersion: *revision, more: {type: boolean}}}
+        items:
+          type: array
+          items:
+            type: object
+            required: [revision, time, user, action, resource, name]
+            properties:
+              revision: *revision
+              time: *time
+              user: {type: string}
+              action: {type: string, examples: [created, updated, observed, deleting, deleted]}
+              resource: {type: string}
+              apiVersion: {type: string}
+              kind: {type: string}
+              namespace: {type: string}
+              name: {type: string}
+              generation: {type: integer}
+              policies:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name: {type: string}
+                    digest: {type: [string, "null"]}
+                    mode: {type: string}
+                    result: {type: string}
+    Discovery:
+      type: object
+      required: [version, user, kinds, routes, limits, unsupported]
+      properties:
+        version: {type: string}
+        user: {type: object, properties: {name: {type: string}, groups: *strings, admin: {type: boolean}}}
+        routes: *strings
+        limits: {type: object, additionalProperties: {type: number}}
+        unsupported:
+          type: array
+          items: {type: object, properties: {feature: {type: string}, instead: {type: string}}}
+        kinds:
+          type: array
+          items:
+            type: object
+            properties:
+              kind: {type: string}
+              apiVersion: {type: string}
+              apiVersions: *strings
+              resource: {type: string}
+              plural: {type: string}
+              singular: {type: string}
+              shortNames: *strings
+              categories: *strings
+              namespaced: {type: boolean}
+              internal: {type: boolean}
+              reconciled: {type: boolean}
+              verbs: *strings
+              subresources: *strings
+              columns: {type: array, items: {type: object}}
+    Problem:
+      type: object
+      description: RFC 9457.
+      required: [type, title, status, detail, errors]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string}
+        policy: {type: string, description: The Policy that denied the write.}
+        errors:
+          type: array
+          items: {type: object, required: [path, message], properties: {path: {type: string}, message: {type: string}}}

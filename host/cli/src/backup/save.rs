@@ -1,0 +1,102 @@
+//! `setpoint backup`. The database goes first: all that it names is on the disk by then.
+
+use std::fs::File;
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use jiff::Timestamp;
+use tempfile::NamedTempFile;
+
+use super::pack::Packer;
+use super::{CREDENTIALS, FORMAT, MANIFEST, Manifest, Places};
+use super::{folder_of, folders, scratch_in, unpack};
+use crate::Error;
+use crate::data_dir::{DATABASE, MASTER_KEY};
+use crate::serve::Storage;
+
+#[derive(Debug, clap::Args)]
+pub struct Backup {
+    /// The archive to write, such as setpoint.tar.gz. An earlier backup there is replaced
+    file: PathBuf,
+    #[command(flatten)]
+    storage: Storage,
+}
+
+struct Written {
+    has_key: bool,
+    unsealed: usize,
+}
+
+impl Backup {
+    pub async fn run(self) -> Result<(), Error> {
+        let (file, data_dir) = (&self.file, self.storage.data_dir()?);
+        let places = Places::of(&self.storage, &data_dir)?;
+        if !places.database.is_file() {
+            return Err(Error::Failed(format!(
+                "there is no store at {}: give the server's --data-dir, and its --store if it has one",
+                places.database.display()
+            )));
+        }
+        if file.exists() && unpack::check(file).is_err() {
+            return Err(Error::Failed(format!(
+                "{} exists and is not a Setpoint backup: choose another name",
+                file.display()
+            )));
+        }
+        let scratch = scratch_in(folder_of(file))?;
+        let copy = scratch.path().join(DATABASE);
+        setpoint_store::copy_database(&self.storage.store(&data_dir), &copy)
+            .await
+            .map_err(Error::cannot(format!(
+                "copy the store to {}",
+                copy.display()
+            )))?;
+        let written = write(file, &copy, &data_dir, &places)
+            .map_err(Error::cannot(format!("write {}", file.display())))?;
+
+        println!("Saved {} to {}.", data_dir.display(), file.display());
+        if written.has_key {
+            println!(
+                "It holds the master key, the CA's key and the administrator's token: whoever reads it can read every Secret."
+            );
+        } else {
+            println!(
+                "It holds the CA's key and the administrator's token, but not the master key: keep {} too, or Secrets cannot be restored.",
+                places.key.display()
+            );
+        }
+        if written.unsealed > 0 {
+            println!(
+                "Checkouts that were changing or unreadable, and that a restore drops: {}.",
+                written.unsealed
+            );
+        }
+        Ok(())
+    }
+}
+
+/// All of the archive or none, durably, and for its owner alone.
+fn write(file: &Path, database: &Path, data_dir: &Path, places: &Places) -> io::Result<Written> {
+    let draft = NamedTempFile::new_in(folder_of(database))?;
+    let compressor = GzEncoder::new(BufWriter::new(draft), Compression::fast());
+    let mut packer = Packer::new(compressor);
+    let manifest = Manifest {
+        format: FORMAT,
+        version: env!("CARGO_PKG_VERSION").into(),
+        time: Timestamp::now(),
+    };
+    packer.add_bytes(MANIFEST.as_ref(), &serde_json::to_vec(&manifest)?)?;
+    packer.add(DATABASE.as_ref(), database)?;
+    let has_key = places.is_key_inside && packer.add(MASTER_KEY.as_ref(), &places.key)?;
+    for name in CREDENTIALS.map(Path::new).into_iter().chain(folders()) {
+        packer.add(name, &data_dir.join(name))?;
+    }
+    let unsealed = packer.unsealed.len();
+    let draft = packer.archive.into_inner()?.finish()?.into_inner()?;
+    draft.as_file().sync_all()?;
+    draft.persist(file)?;
+    File::open(folder_of(file))?.sync_all()?;
+    Ok(Written { has_key, unsealed })
+}
