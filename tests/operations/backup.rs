@@ -201,3 +201,31 @@ fn a_backup_needs_a_store_and_replaces_no_file_but_a_backup() {
         .succeeds();
     assert!(said.contains("It holds the master key"), "{said}");
 }
+
+#[test]
+fn a_build_that_runs_during_a_backup_runs_again_after_the_restore() {
+    let old = Server::start();
+    let mut service = site(&old.home);
+    // It fails on its own leavings, and waits for this test to say when.
+    service["spec"]["build"]["command"] =
+        json!("mkdir begun && until test -e go; do sleep 0.05; done");
+    old.api.put(SERVICE, &service).expect(201);
+    let building = |home: &Installation| {
+        eventually("the build runs", || {
+            let checkouts = fs::read_dir(home.data_dir.join("machine/checkouts")).ok()?;
+            let mut files = checkouts.flatten().map(|entry| entry.path().join("files"));
+            files.find(|it| it.join("begun").exists() && !it.join("saved").exists())
+        })
+    };
+    fs::write(building(&old.home).join("saved"), "").unwrap();
+    let home = Installation::new();
+    home.run(&["restore", &back_up(&old.home)]).succeeds();
+
+    let new = Server::start_in(home, &[]);
+    fs::write(building(&new.home).join("go"), "").unwrap();
+    let service = new
+        .api
+        .get(&format!("{SERVICE}?wait=Ready&timeout=100s"))
+        .expect(200);
+    assert_eq!(condition(&service, "Ready")["status"], "True", "{service}");
+}

@@ -127,3 +127,15 @@ fn the_standard_variables_set_up_the_export_and_an_unsampled_caller_is_not_trace
     assert!(export.head.contains("x-team: web"));
     assert!(String::from_utf8_lossy(&export.body).contains("control-plane"));
 }
+
+#[test]
+fn a_collector_that_is_down_is_logged_and_holds_nothing_up() {
+    let nobody = format!("http://127.0.0.1:{}", free_port());
+    let mut server = Server::start_in(Installation::new(), &["--otlp-endpoint", &nobody]);
+    server.api.define_widgets();
+    until("it is logged", || {
+        server.log().contains("spans are dropped")
+    });
+    super::put_widget(&server.api, "a");
+    assert!(server.stop(Signal::TERM).success());
+}

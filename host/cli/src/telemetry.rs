@@ -1,14 +1,16 @@
 //! Where the server's log and its traces go.
 
 use std::io::IsTerminal;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use opentelemetry::KeyValue;
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::{OTEL_EXPORTER_OTLP_ENDPOINT, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT};
 use opentelemetry_otlp::{SpanExporter, WithExportConfig};
 use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::resource::EnvResourceDetector;
-use opentelemetry_sdk::trace::SdkTracerProvider;
+use opentelemetry_sdk::trace::{SdkTracerProvider, SpanData};
 use tracing_subscriber::EnvFilter;
 use url::Url;
 
@@ -51,6 +53,10 @@ fn export(endpoint: Option<&Url>) -> Result<SdkTracerProvider, Error> {
         let base = base.as_str().trim_end_matches('/');
         exporter = exporter.with_endpoint(format!("{base}/v1/traces"));
     }
+    let exporter = Exporter {
+        inner: exporter.build().map_err(Error::cannot("export traces"))?,
+        is_failing: AtomicBool::new(false),
+    };
     let mut resource = Resource::builder()
         .with_service_name("setpoint")
         .with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")))
@@ -59,11 +65,35 @@ fn export(endpoint: Option<&Url>) -> Result<SdkTracerProvider, Error> {
         resource = resource.with_service_name(name);
     }
     let provider = SdkTracerProvider::builder()
-        .with_batch_exporter(exporter.build().map_err(Error::cannot("export traces"))?)
+        .with_batch_exporter(exporter)
         .with_resource(resource.build())
         .build();
     setpoint_telemetry::start_tracing(provider.tracer("setpoint"));
     Ok(provider)
+}
+
+/// Logs when exports begin to fail, which the SDK keeps to itself.
+#[derive(Debug)]
+struct Exporter {
+    inner: SpanExporter,
+    is_failing: AtomicBool,
+}
+
+impl opentelemetry_sdk::trace::SpanExporter for Exporter {
+    async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
+        let exported = self.inner.export(batch).await;
+        let was_failing = self.is_failing.swap(exported.is_err(), Ordering::Relaxed);
+        if let Err(error) = &exported
+            && !was_failing
+        {
+            tracing::warn!("spans are dropped until the collector takes them: {error}");
+        }
+        exported
+    }
+
+    fn set_resource(&mut self, resource: &Resource) {
+        self.inner.set_resource(resource);
+    }
 }
 
 fn variable(name: &str) -> Option<String> {

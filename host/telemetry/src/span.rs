@@ -15,6 +15,8 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::SdkTracer;
 
 const TRACEPARENT: &str = "traceparent";
+/// A name is traced before admission has checked its length.
+const MAX_VALUE_CHARS: usize = 600;
 
 static TRACER: OnceLock<SdkTracer> = OnceLock::new();
 
@@ -62,7 +64,8 @@ impl Span {
 
     pub fn set(&self, key: &'static str, value: impl Display) {
         if let Some(context) = self.recorded() {
-            let attribute = KeyValue::new(key, value.to_string());
+            let text: String = value.to_string().chars().take(MAX_VALUE_CHARS).collect();
+            let attribute = KeyValue::new(key, text);
             context.span().set_attribute(attribute);
         }
     }

@@ -99,10 +99,86 @@ paths:
                   world: {type: string}
                   capabilities: &strings {type: array, items: {type: string}}
         default: *problem
+  /api/v1/namespaces/{namespace}/services/{name}/logs:
+    get:
+      operationId: getServiceLogs
+      summary: What a Service's builds and apps printed
+      tags: [services]
+      parameters: &logQuery
+        - *namespace
+        - &name {$ref: "#/components/parameters/name"}
+        - {name: follow, in: query, description: Go on with new lines., schema: {type: boolean}}
+        - {name: tail, in: query, description: Only this many of the last lines., schema: {type: integer, minimum: 0}}
+        - {name: source, in: query, schema: {type: string, enum: [build, app]}}
+      responses: &logs
+        "200":
+          description: One JSON object a line. An empty line only keeps the connection open.
+          content: {application/x-ndjson: {schema: &logLine {$ref: "#/components/schemas/LogLine"}}}
+        default: *problem
+  /api/v1/namespaces/{namespace}/deploys/{name}/logs:
+    get:
+      operationId: getDeployLogs
+      summary: What one Deploy's build and app printed
+      tags: [deploys]
+      parameters: *logQuery
+      responses: *logs
+  /api/v1/namespaces/{namespace}/deploys/{name}/progress:
+    get:
+      operationId: followDeploy
+      summary: A Deploy's log and phases, until it ends
+      tags: [deploys]
+      parameters: [*namespace, *name]
+      responses:
+        "200":
+          description: One JSON object a line, each with one of these fields. The last has done.
+          content:
+            application/x-ndjson:
+              schema:
+                type: object
+                properties:
+                  log: *logLine
+                  phase: {type: string}
+                  done: {type: object, properties: {live: {type: boolean}, url: {type: [string, "null"]}, message: {type: string}}}
+        default: *problem
+  /git/{namespace}/{repository}/info/refs:
+    get:
+      operationId: gitRefs
+      summary: The refs of a hosted repo, in git's smart HTTP protocol
+      security: &git [{git: []}]
+      parameters:
+        - *namespace
+        - &repository {name: repository, in: path, required: true, description: The Service's name and .git., schema: {type: string}}
+        - {name: service, in: query, required: true, schema: {type: string, enum: [git-upload-pack, git-receive-pack]}}
+      responses:
+        "200":
+          description: The refs.
+          content: {application/x-git-upload-pack-advertisement: {}, application/x-git-receive-pack-advertisement: {}}
+        default: &gitRefusal {description: Why it was refused.}
+  /git/{namespace}/{repository}/git-upload-pack:
+    post:
+      operationId: gitFetch
+      summary: Fetch from a hosted repo
+      security: *git
+      parameters: [*namespace, *repository]
+      requestBody: {required: true, content: {application/x-git-upload-pack-request: {}}}
+      responses:
+        "200": {description: The pack., content: {application/x-git-upload-pack-result: {}}}
+        default: *gitRefusal
+  /git/{namespace}/{repository}/git-receive-pack:
+    post:
+      operationId: gitPush
+      summary: Push to a hosted repo. The first push creates the Service
+      security: *git
+      parameters: [*namespace, *repository]
+      requestBody: {required: true, content: {application/x-git-receive-pack-request: {}}}
+      responses:
+        "200": {description: What became of each ref., content: {application/x-git-receive-pack-result: {}}}
+        default: *gitRefusal
 
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: The first token is admin.token in the data folder.}
+    git: {type: http, scheme: basic, description: "Any user name, with a token as the password."}
 
   parameters:
     namespace: {name: namespace, in: path, required: true, schema: {type: string}}
@@ -260,6 +336,15 @@ components:
       properties:
         object: *object
         children: {type: array, items: *tree}
+    LogLine:
+      type: object
+      required: [time, source, text]
+      properties:
+        time: *time
+        deploy: {type: string}
+        source: {type: string, enum: [build, app, platform]}
+        instance: {type: [string, "null"]}
+        text: {type: string}
     WatchStream:
       type: string
       description: >-

@@ -22,17 +22,26 @@ fn read(yaml: &[u8]) -> Value {
 }
 
 pub(crate) async fn get(State(api): State<Api>, _: Authenticated) -> Result<Response, Problem> {
-    let catalog = api.engine.catalog();
     // It can be many megabytes.
-    let text = tokio::task::spawn_blocking(move || document(&catalog).to_string())
-        .await
-        .map_err(|error| Error::Internal(error.to_string()))?;
+    let text = tokio::task::spawn_blocking(move || {
+        document(&api.engine.catalog(), &api.routes).to_string()
+    })
+    .await
+    .map_err(|error| Error::Internal(error.to_string()))?;
     Ok(([(CONTENT_TYPE, "application/json")], text).into_response())
 }
 
-fn document(catalog: &Catalog) -> Value {
+fn document(catalog: &Catalog, routes: &[String]) -> Value {
     let mut document = BASE.clone();
     document["info"]["version"] = env!("CARGO_PKG_VERSION").into();
+    // The program decides which doors are open.
+    let mut fixed = fields(document["paths"].take());
+    fixed.retain(|path, _| {
+        routes
+            .iter()
+            .any(|route| route.ends_with(&format!(" {path}")))
+    });
+    document["paths"] = fixed.into();
     for kind in catalog.kinds() {
         let mut parts = parts_of(kind);
         for (path, item) in paths(kind, &mut parts) {
