@@ -5,3 +5,4 @@ mod harness;
 
 mod objects;
 mod operations;
+mod services;

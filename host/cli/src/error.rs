@@ -15,6 +15,8 @@ pub enum Error {
     #[error(transparent)]
     Machine(#[from] setpoint_machine::Error),
     #[error(transparent)]
+    Paas(#[from] setpoint_paas::Error),
+    #[error(transparent)]
     Sandbox(#[from] setpoint_sandbox::Error),
     #[error(transparent)]
     Store(#[from] setpoint_store::Error),

@@ -7,6 +7,7 @@ mod down;
 mod error;
 mod serve;
 mod telemetry;
+mod up;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -28,6 +29,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start the server if none runs, deploy a folder or a git URL, and print its URL
+    Up(up::Up),
     /// Run the control plane in the foreground. Workloads and the gateway outlive it
     Serve(serve::Flags),
     /// Stop the server and every workload. All data is kept
@@ -72,6 +75,7 @@ fn run(command: Command) -> Result<(), Error> {
     let result = runtime.block_on(async {
         match command {
             Command::Serve(flags) => serve::run(flags).await,
+            Command::Up(up) => up::run(up).await,
             Command::Down(storage) => down::run(storage).await,
             Command::Doctor(flags) => doctor::run(&flags),
             Command::Backup(backup) => backup.run().await,

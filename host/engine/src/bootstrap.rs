@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use serde_json::{Value, json};
-use setpoint_model::kinds::{API_VERSION, DEFAULT_NAMESPACE, GLOBAL_TOKENS};
+use setpoint_model::kinds::{API_VERSION, DEFAULT_NAMESPACE, GLOBAL_TOKENS, POLICIES};
 use setpoint_model::{Digest, ObjectKey};
 
 use crate::admission::{Author, Stage};
@@ -23,7 +23,8 @@ pub struct BuiltinComponent {
 impl Engine {
     /// Installs or upgrades the built-in packages. Their components are compiled at first use.
     ///
-    /// An administrator's edit of a built-in object stands until a release changes that object.
+    /// An administrator's edit of a built-in object stands until a release changes that object. A Policy
+    /// is put back at every start, since its package's driver relies on it.
     pub async fn install_builtins(
         &self,
         components: &[BuiltinComponent],
@@ -57,9 +58,10 @@ impl Engine {
         );
         let source = Digest::of(document.to_string().as_bytes()).to_string();
         let old = self.store.get(&key);
-        if old
-            .as_ref()
-            .is_some_and(|old| old.metadata().annotations.get(BUILT_FROM) == Some(&source))
+        if !kind.is(POLICIES)
+            && old
+                .as_ref()
+                .is_some_and(|old| old.metadata().annotations.get(BUILT_FROM) == Some(&source))
         {
             return Ok(());
         }

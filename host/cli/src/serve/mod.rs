@@ -45,10 +45,13 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     let sandbox = Sandbox::new(cache, vec![machine.capability()])?;
     let engine = installation::open(&flags, &folder.path, store.clone(), sandbox).await?;
     machine.wake(engine.clone());
+    let paas = setpoint_paas::Paas::open(engine.clone(), client.clone(), &folder.path)?;
     engine.start_loop();
     let webhooks = tokio::spawn(setpoint_webhooks::run(engine.clone()));
 
-    let routes = Routes::native();
+    let mut routes = Routes::native();
+    paas.add_routes(&mut routes);
+    crate::up::record_settings(&folder.path)?;
     let info_file = folder.path.join(ServerInfo::FILE);
     let info = ServerInfo {
         url: listener.url.clone(),

@@ -87,6 +87,11 @@ impl Client {
         self.endpoint.folder.as_deref()
     }
 
+    /// Whether the server is on this machine, where a proxy would not find it.
+    pub fn is_local(&self) -> bool {
+        self.endpoint.is_local()
+    }
+
     pub async fn get(&self, path: &ApiPath) -> Result<Value, Error> {
         Ok(self.call(self.request(Method::GET, path)?).await?.object)
     }

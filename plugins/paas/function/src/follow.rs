@@ -1,6 +1,7 @@
 //! Following a branch: each new head makes one Deploy.
 
 use paas_kinds::{BranchSpec, Phase, Trigger, UNREACHABLE};
+use setpoint_sdk::prelude::*;
 
 use crate::history::REFUSED;
 use crate::pass::Pass;
@@ -13,6 +14,23 @@ impl Pass<'_> {
             repository: source.repository(&self.service.name),
             after: self.memory.head_after,
         })
+    }
+
+    /// The Service serves on, so this is no matter for `Ready`.
+    pub fn lost_branch(&self) -> Option<Condition> {
+        match self
+            .world
+            .branches
+            .health(&self.service.name, &self.branch_spec()?)
+        {
+            Health::Unready { reason, message } if reason == UNREACHABLE => Some(Condition::new(
+                "Following",
+                false,
+                UNREACHABLE,
+                format!("new commits are not seen: {message}"),
+            )),
+            _ => None,
+        }
     }
 
     /// Says whether it began a Deploy.

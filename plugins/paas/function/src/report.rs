@@ -18,6 +18,7 @@ impl Pass<'_> {
             self.history.update(live);
         }
         answer.conditions.extend(self.conditions());
+        answer.conditions.extend(self.lost_branch());
         answer.desired.children.extend(self.children());
         answer.run_again_at = self.history.unfinished().and_then(|deploy| {
             let times = [

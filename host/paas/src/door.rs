@@ -1,0 +1,70 @@
+//! What the handlers share, and their routes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::handler::Handler;
+use http::Method;
+use setpoint_api::Routes;
+use setpoint_engine::Engine;
+
+use crate::git::{self, Repositories};
+use crate::{Error, logs, progress};
+
+#[derive(Clone)]
+pub struct Paas {
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) machine: setpoint_machine::Client,
+    pub(crate) repositories: Arc<Repositories>,
+}
+
+impl Paas {
+    /// Call it before the loop starts: it first removes the repositories that a crash left with no Service.
+    pub fn open(
+        engine: Arc<Engine>,
+        machine: setpoint_machine::Client,
+        data_dir: &Path,
+    ) -> Result<Self, Error> {
+        let repositories = Arc::new(Repositories::open(engine.clone(), data_dir)?);
+        git::sweep(&repositories);
+        tokio::spawn(git::keep_swept(repositories.clone()));
+        Ok(Self {
+            engine,
+            machine,
+            repositories,
+        })
+    }
+
+    pub fn add_routes(&self, routes: &mut Routes) {
+        let paas = || Extension(self.clone());
+        let api = |rest| format!("/api/v1/namespaces/{{namespace}}/{rest}");
+        let git = |rest| format!("/git/{{namespace}}/{{repository}}/{rest}");
+        routes.add(
+            Method::GET,
+            &api("services/{name}/logs"),
+            logs::of_service.layer(paas()),
+        );
+        routes.add(
+            Method::GET,
+            &api("deploys/{name}/logs"),
+            logs::of_deploy.layer(paas()),
+        );
+        routes.add(
+            Method::GET,
+            &api("deploys/{name}/progress"),
+            progress::get.layer(paas()),
+        );
+        routes.add(Method::GET, &git("info/refs"), git::advertise.layer(paas()));
+        routes.add(
+            Method::POST,
+            &git("git-upload-pack"),
+            git::fetch.layer(paas()),
+        );
+        routes.add(
+            Method::POST,
+            &git("git-receive-pack"),
+            git::push.layer(paas()),
+        );
+    }
+}

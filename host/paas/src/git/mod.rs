@@ -1,0 +1,20 @@
+//! Git's smart HTTP protocol, for the repositories that Services host.
+
+mod access;
+mod body;
+mod fetch;
+mod packets;
+mod program;
+mod push;
+mod release;
+mod repositories;
+mod request;
+mod sweep;
+
+pub use {
+    fetch::{advertise, fetch},
+    push::push,
+    repositories::Repositories,
+    request::NO_WAIT,
+    sweep::{keep_swept, sweep},
+};

@@ -1,0 +1,12 @@
+//! The door that knows Services and Deploys: the git remote, logs and a deploy's progress.
+
+mod door;
+mod error;
+mod git;
+mod lines;
+mod logs;
+mod objects;
+mod progress;
+mod streaming;
+
+pub use {door::Paas, error::Error, git::NO_WAIT};
