@@ -41,8 +41,24 @@ pub(crate) fn run(
     Runner {
         errors,
         budget: Some(OBJECT_COST_LIMIT),
+        is_write: true,
     }
     .walk(node, subject, path, place);
+}
+
+/// Runs the rules that hold of an object at rest: those that do not use `oldSelf`.
+pub(crate) fn run_at_rest(root: &Node, object: &Value, errors: &mut Errors) {
+    let subject = Subject {
+        value: object,
+        old: None,
+        in_unchanged_list: false,
+    };
+    Runner {
+        errors,
+        budget: Some(OBJECT_COST_LIMIT),
+        is_write: false,
+    }
+    .walk(root, subject, &Path::ROOT, Place::Root);
 }
 
 #[derive(Clone, Copy)]
@@ -67,6 +83,7 @@ struct Runner<'e> {
     errors: &'e mut Errors,
     /// `None` once a limit is exceeded: no further rule is run.
     budget: Option<usize>,
+    is_write: bool,
 }
 
 impl Runner<'_> {
@@ -110,6 +127,7 @@ impl Runner<'_> {
     fn apply(&mut self, rule: &Rule, node: &Node, subject: Subject, path: &Path) {
         let is_transition = rule.expression.uses(OLD_SELF);
         if self.budget.is_none()
+            || (is_transition && !self.is_write)
             || (is_transition && !rule.optional_old && subject.old.is_none_or(Value::is_null))
         {
             return;

@@ -33,8 +33,7 @@ impl Schema {
     /// Prunes, defaults and validates a whole object, giving at most 100 errors.
     ///
     /// `apiVersion`, `kind` and `metadata` are never pruned. `status` is visible to rules at the root, and otherwise
-    /// left alone. `old` enables transition rules, and excuses values that are invalid but unchanged: to learn
-    /// whether a stored object fits this schema, pass `None`.
+    /// left alone. `old` enables transition rules, and excuses values that are invalid but unchanged.
     pub fn admit(
         &self,
         object: &mut Value,
@@ -42,6 +41,17 @@ impl Schema {
         unknown: UnknownFields,
     ) -> Result<(), Vec<FieldError>> {
         admit(&self.root, object, old, unknown, &Path::ROOT, Place::Root)
+    }
+
+    /// Whether a stored object, given its defaults, fits this schema. Nothing is excused for being
+    /// unchanged, and rules that use `oldSelf` are skipped, since they judge writes.
+    pub fn check_stored(&self, mut object: Value) -> Result<(), Vec<FieldError>> {
+        let (mut errors, root, path) = (Errors::default(), &self.root, &Path::ROOT);
+        Pruning::Refuse(&mut errors).normalize(root, &mut object, path, Place::Root);
+        if Validator::run(root, &object, None, path, Place::Root, &mut errors) {
+            rules::run_at_rest(root, &object, &mut errors);
+        }
+        errors.finish()
     }
 
     /// Like [`Schema::admit`] for a value that is not an object of the API. Error paths start with `at`.

@@ -4,6 +4,7 @@ use serde_json::Value;
 use setpoint_model::kinds::DefinitionSpec;
 use setpoint_store::{Guard, Range};
 
+use super::definitions::meaning;
 use super::{Action, Stage};
 use crate::{Error, Kind};
 
@@ -13,8 +14,9 @@ impl Stage<'_> {
     /// As there, it is not a new generation.
     pub(super) async fn fill_new_defaults(&mut self, spec: DefinitionSpec) -> Result<(), Error> {
         let next = Kind::new(spec, None);
+        let schema = |kind: &Kind| meaning(kind.definition.schema());
         let present = self.catalog.get(&next.resource);
-        if present.is_none_or(|present| present.definition.schema() == next.definition.schema()) {
+        if present.is_none_or(|present| schema(present) == schema(&next)) {
             return Ok(());
         }
         let (revision, entries) = self.engine.store.list(Range {

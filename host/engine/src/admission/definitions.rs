@@ -6,7 +6,7 @@ use serde_json::Value;
 use setpoint_model::kinds::{DEFINITIONS, DefinitionSpec, GROUP, PLUGINS};
 use setpoint_model::{FieldError, ObjectKey, is_dns_subdomain};
 use setpoint_sandbox::World;
-use setpoint_schema::{Schema, UnknownFields};
+use setpoint_schema::Schema;
 use setpoint_store::{Entry, Guard, Range};
 
 use super::{Author, Stage};
@@ -57,8 +57,9 @@ impl Stage<'_> {
             .into_iter()
             .find(|(_, changed)| *changed)
             .map(|(path, _)| path);
+        // What tenants have stored must not keep a release with a stricter schema from starting.
         if changed.is_none()
-            && same_schema
+            && (same_schema || matches!(self.author, Author::Builtin))
             && present
                 .api_versions()
                 .iter()
@@ -219,7 +220,7 @@ fn shared_schema(spec: &DefinitionSpec) -> Result<Schema, Error> {
 }
 
 /// A schema without its descriptions. A property of that name is an object, so it stays.
-fn meaning(mut schema: Value) -> Value {
+pub(super) fn meaning(mut schema: Value) -> Value {
     fn strip(value: &mut Value) {
         match value {
             Value::Object(fields) => {
@@ -247,15 +248,7 @@ fn misfit(next: &Kind, schema: &Schema, entry: &Entry) -> Option<FieldError> {
         );
         return Some(FieldError::new("spec.versions", message));
     }
-    let mut stored = object.to_value();
-    schema.apply_defaults(&mut stored);
-    // A rule may hold only on a create, or only against an old value, and strand nothing by that.
-    let check = |old| {
-        schema
-            .admit(&mut stored.clone(), old, UnknownFields::Refuse)
-            .err()
-    };
-    let errors = check(None).and_then(|_| check(Some(&stored)))?;
+    let errors = schema.check_stored(object.to_value()).err()?;
     Some(FieldError::new(
         "spec.versions",
         errors.first()?.to_string(),
