@@ -3,6 +3,6 @@
 #[allow(dead_code, unused_imports)]
 mod harness;
 
-mod objects;
+mod api;
 mod operations;
 mod services;

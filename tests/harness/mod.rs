@@ -2,12 +2,13 @@
 
 mod api;
 mod manifests;
+mod peer;
 mod server;
 mod stream;
 
 use std::time::{Duration, Instant};
 
-pub use {api::*, manifests::*, server::*, stream::*};
+pub use {api::*, manifests::*, peer::*, server::*, stream::*};
 
 /// Long enough for a busy machine. Nothing waits this long unless a test is about to fail.
 pub const PATIENCE: Duration = Duration::from_secs(120);

@@ -88,7 +88,7 @@ impl Drop for Installation {
 
 pub struct Server {
     process: Child,
-    flags: Vec<String>,
+    pub flags: Vec<String>,
     pub api: Api,
     pub home: Installation,
 }

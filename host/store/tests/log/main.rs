@@ -1,0 +1,5 @@
+//! Holds the store to a simple model: the list of the writes that it acknowledged.
+
+mod compaction;
+mod concurrency;
+mod model;

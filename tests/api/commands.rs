@@ -1,0 +1,147 @@
+//! The command line, and its exit statuses.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use super::*;
+use crate::harness::*;
+
+fn run(server: &Server, line: &str) -> Ran {
+    server.home.run(&Vec::from_iter(line.split(' ')))
+}
+
+fn words(text: &str) -> Vec<&str> {
+    text.split_whitespace().collect()
+}
+
+#[test]
+fn apply_takes_a_crd_and_an_xrd_as_they_are_and_get_and_explain_follow_them() {
+    let server = Server::start();
+    let file = server
+        .home
+        .file("kinds.yaml", include_str!("files/kinds.yaml"));
+    let apply = || {
+        server
+            .home
+            .run(&["apply", "--wait", "-f", &file])
+            .succeeds()
+    };
+    assert_eq!(apply().matches("created").count(), 4);
+    assert_eq!(apply().matches("unchanged").count(), 4);
+    let out = |line| run(&server, line).succeeds();
+    assert_eq!(
+        words(&out("get pt"))[..5],
+        ["NAME", "LITRES", "AGE", "clay", "3"]
+    );
+    assert_eq!(
+        words(&out("get pots -o wide --no-headers"))[..3],
+        ["clay", "3", "salt"]
+    );
+    assert_eq!(
+        out("get pan skillet -o jsonpath={.spec.metal}").trim(),
+        "iron"
+    );
+    assert_eq!(out("get pots -l room=hall"), "");
+    assert!(out("get pot clay -o yaml").contains("litres: 3"));
+    assert!(out("explain pot.spec.litres").contains("How much it holds."));
+    assert!(out("explain pan.spec.metal").contains("copper"));
+    assert!(out("describe pot clay").contains("salt"));
+    server.home.run(&["delete", "-f", &file]).succeeds();
+    run(&server, "get pots").fails_with(&["pots"]);
+}
+
+#[test]
+fn scale_history_rollback_events_wait_and_delete_act_on_any_kind() {
+    let server = serve(&[]);
+    store(&server.api, "a", json!({}), json!({"replicas": 1}));
+    let out = |line| run(&server, line).succeeds();
+    let replicas =
+        || out("get widget a -o json").parse::<Value>().unwrap()["spec"]["replicas"].take();
+    out("scale widget a --replicas 4");
+    assert_eq!(replicas(), 4);
+    assert!(out("history widget a").contains("spec.replicas: 1 -> 4"));
+    out("rollback widget a");
+    assert_eq!(replicas(), 1);
+    assert_eq!(out("events widget a").matches("updated").count(), 2);
+    out("wait widget a");
+    run(&server, "wait widget a --for delete --timeout 1s").fails_with(&[]);
+    out("delete widget a");
+    out("wait widget a --for delete");
+    out("delete widget a --ignore-not-found");
+}
+
+#[test]
+fn a_refusal_exits_with_1_and_wrong_usage_with_2() {
+    let mut server = serve(&[]);
+    let file = server
+        .home
+        .file("bad.json", widget("a", json!({"sise": 1})).to_string());
+    server
+        .home
+        .run(&["apply", "-f", &file])
+        .fails_with(&["spec.sise", "size"]);
+    run(&server, "get widget a").fails_with(&["does not exist"]);
+    run(&server, "get widgits").fails_with(&["widget"]);
+    for line in [
+        "frobnicate",
+        "apply",
+        "get widgets -o xml",
+        "scale widget a",
+        "delete widgets",
+        "token create",
+    ] {
+        assert_eq!(run(&server, line).code, Some(2), "{line}");
+    }
+    assert!(server.stop(rustix::process::Signal::TERM).success());
+    run(&server, "get widgets").fails_with(&["setpoint"]);
+}
+
+#[test]
+fn token_create_prints_only_a_token_that_works_from_the_environment_until_it_is_revoked() {
+    let server = serve(&[]);
+    resize(&server.api, "a", 1);
+    let token = run(&server, "token create -n default --role viewer --name ci").succeeds();
+    assert_eq!(words(&token).len(), 1);
+    let as_viewer = |args: &[&str]| {
+        let mut command = server.home.command(args);
+        command
+            .env("SETPOINT_URL", &server.api.url)
+            .env("SETPOINT_TOKEN", token.trim());
+        Ran::from(command.output().unwrap())
+    };
+    as_viewer(&["get", "widget", "a"]).succeeds();
+    as_viewer(&["delete", "widget", "a"]).fails_with(&["may not delete"]);
+    assert!(words(&run(&server, "token list").succeeds()).contains(&"ci"));
+    run(&server, "token revoke ci -n default").succeeds();
+    as_viewer(&["get", "widget", "a"]).fails_with(&["revoked"]);
+}
+
+#[test]
+fn the_watch_command_goes_on_across_a_crash() {
+    struct Running(std::process::Child);
+    impl Drop for Running {
+        fn drop(&mut self) {
+            _ = self.0.kill();
+            _ = self.0.wait();
+        }
+    }
+    let mut server = serve(&[]);
+    resize(&server.api, "a", 1);
+    let mut command = server.home.command(&["watch", "widgets", "-o", "json"]);
+    let mut watch = Running(
+        command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    let mut lines = BufReader::new(watch.0.stdout.take().unwrap()).lines();
+    let mut next = || {
+        let line: Value = lines.next().unwrap().unwrap().parse().unwrap();
+        json!([line["type"], line["object"]["spec"]["size"]])
+    };
+    assert_eq!(next(), json!(["added", 1]));
+    server.crash_and_restart();
+    resize(&server.api, "a", 2);
+    assert_eq!(next(), json!(["modified", 2]));
+}
