@@ -127,17 +127,14 @@ fn a_webhook_gets_its_namespaces_events_from_its_creation_on_in_order_and_signed
 #[test]
 fn the_reference_library_verifies_a_delivery() {
     let python = |args: &[&str]| {
-        Command::new("python3")
+        Command::new(concat!(env!("CARGO_TARGET_TMPDIR"), "/python/bin/python3"))
             .args(args)
             .output()
             .is_ok_and(|ran| ran.status.success())
     };
     if !python(&["-c", "import standardwebhooks"]) {
-        assert!(
-            std::env::var_os("CI").is_none(),
-            "pip install standardwebhooks"
-        );
-        return eprintln!("skipped: Python lacks the standardwebhooks package");
+        assert!(std::env::var_os("CI").is_none(), "run scripts/setup test");
+        return eprintln!("skipped: `scripts/setup test` has not installed standardwebhooks");
     }
     let (Server { api, .. }, receiver) = &start();
     hook(api, "h", &receiver.reply("/", 200), json!({})).expect(201);
@@ -303,6 +300,28 @@ fn a_private_address_needs_an_allowance_at_admission_and_at_delivery() {
         hook(api, "new", &url, json!({})).refused(422, &["spec.url", why]);
     }
     assert!(receiver.received("/").is_empty());
+}
+
+#[test]
+fn an_https_receiver_is_reached_only_under_a_trusted_authority() {
+    // A second installation is a TLS server with an authority of its own, and it answers 401.
+    let receiver = Server::start_in(Installation::new(), &["--tls"]);
+    let url = format!(
+        "https://localhost:{}/api/v1/secrets/a/rollback",
+        receiver.home.api_port
+    );
+    let (mut server, _) = start();
+    hook(&server.api, "h", &url, json!({})).expect(201);
+    let says = |api: &Api, words| when(api, "h", "DeliveryFailed").to_string().contains(words);
+    assert!(says(&server.api, "certificate"));
+    server.stop(Signal::TERM);
+    let authority = receiver.home.data_dir.join("ca.pem");
+    server
+        .home
+        .environment
+        .push(("SSL_CERT_FILE", authority.into()));
+    server.resume();
+    until("the receiver answers", || says(&server.api, "answered 401"));
 }
 
 #[test]

@@ -19,6 +19,7 @@ pub struct Installation {
     pub api_port: u16,
     pub http_port: u16,
     pub https_port: u16,
+    pub environment: Vec<(&'static str, std::ffi::OsString)>,
 }
 
 impl Installation {
@@ -30,6 +31,7 @@ impl Installation {
             api_port: free_port(),
             http_port: free_port(),
             https_port: free_port(),
+            environment: Vec::new(),
         }
     }
 
@@ -49,6 +51,7 @@ impl Installation {
         command
             .env("SETPOINT_DATA_DIR", &self.data_dir)
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command.envs(self.environment.iter().cloned());
         command.args(args).stdin(Stdio::null());
         command
     }
