@@ -272,3 +272,37 @@ fn an_unprivileged_user_can_do_it_all() {
     run(&["down"]).succeeds();
     assert!(processes(&home).is_empty());
 }
+
+#[test]
+fn several_at_once_start_one_server_and_make_one_deploy() {
+    let home = Installation::new();
+    let folder = page(&home, "shop", "one");
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| assert_eq!(up(&home, &folder).text("/"), "one"));
+        }
+    });
+    assert_eq!(deploy_count(&home.admin()), 1);
+}
+
+#[test]
+fn a_cold_cache_is_filled_before_anything_is_deployed() {
+    let home = Installation::new();
+    let mut up = home.command(&["up"]);
+    Ran::from(
+        up.env("XDG_CACHE_HOME", home.scratch.path())
+            .output()
+            .unwrap(),
+    )
+    .succeeds();
+    until("the function, driver and policy are compiled", || {
+        let files = fs::read_dir(home.scratch.path().join("setpoint"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        files
+            .filter(|file| file.path().extension().is_some_and(|end| end == "cwasm"))
+            .count()
+            >= 3
+    });
+}

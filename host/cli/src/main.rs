@@ -41,6 +41,9 @@ enum Command {
     Backup(backup::Backup),
     /// Put a backup in the data folder. The server must be down
     Restore(backup::Restore),
+    /// Started by `serve`, to fill a cold cache of compiled plugins
+    #[command(hide = true)]
+    Precompile { cache: std::path::PathBuf },
     #[command(flatten)]
     Client(setpoint_client::Command),
 }
@@ -76,6 +79,7 @@ fn run(command: Command) -> Result<(), Error> {
         match command {
             Command::Serve(flags) => serve::run(flags).await,
             Command::Up(up) => up::run(up).await,
+            Command::Precompile { cache } => serve::precompile(cache),
             Command::Down(storage) => down::run(storage).await,
             Command::Doctor(flags) => doctor::run(&flags),
             Command::Backup(backup) => backup.run().await,

@@ -33,15 +33,18 @@ impl Cache {
         }
     }
 
+    pub fn path(&self, digest: Digest) -> PathBuf {
+        self.folder
+            .join(format!("{}-{:016x}.cwasm", digest.hex(), self.engine_hash))
+    }
+
     /// Blocks. What `compile` refuses leaves nothing behind.
     pub fn get_or_compile(
         &self,
         digest: Digest,
         compile: impl FnOnce() -> Result<Component, Error>,
     ) -> Result<Component, Error> {
-        let path = self
-            .folder
-            .join(format!("{}-{:016x}.cwasm", digest.hex(), self.engine_hash));
+        let path = self.path(digest);
         if let Ok(component) = self.map(&path) {
             return Ok(component);
         }

@@ -61,6 +61,20 @@ impl Sandbox {
         outcome
     }
 
+    /// Whether loading the component will only have to map a file.
+    pub fn is_compiled(&self, digest: Digest) -> bool {
+        self.0.cache.path(digest).exists()
+    }
+
+    /// Fills the cache for a component that ships with the program, and loads nothing. Blocks.
+    pub fn precompile(&self, bytes: &[u8]) -> Result<(), Error> {
+        let compile = || self.0.compile(bytes);
+        self.0
+            .cache
+            .get_or_compile(Digest::of(bytes), compile)
+            .map(drop)
+    }
+
     /// Forgets the components that `keep` does not want. Each is unloaded once nobody holds it.
     pub fn retain(&self, mut keep: impl FnMut(&Digest) -> bool) {
         self.0.loaded.lock().retain(|digest, _| keep(digest));

@@ -35,9 +35,7 @@ pub async fn open(
     let component = |built: &setpoint_builtin::Component| BuiltinComponent {
         name: built.name,
         bytes: built.bytes,
-        digest: format!("sha256:{}", built.sha256)
-            .parse()
-            .expect("the build hashed it"),
+        digest: super::precompile::digest_of(built),
         grants: built.grants,
     };
     let components: Vec<_> = setpoint_builtin::COMPONENTS.iter().map(component).collect();

@@ -4,6 +4,7 @@ mod flags;
 mod installation;
 mod listener;
 mod oidc;
+mod precompile;
 
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use setpoint_store::{Retention, Store};
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use flags::{Flags, Storage};
+pub use precompile::precompile;
 
 use self::listener::Listener;
 use crate::data_dir::{DataDir, write_private};
@@ -42,7 +44,8 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     let cache = etcetera::choose_base_strategy().map_or(folder.path.join("cache"), |home| {
         home.cache_dir().join("setpoint")
     });
-    let sandbox = Sandbox::new(cache, vec![machine.capability()])?;
+    let sandbox = Sandbox::new(cache.clone(), vec![machine.capability()])?;
+    let precompiling = precompile::start_if_cold(&sandbox, &cache);
     let engine = installation::open(&flags, &folder.path, store.clone(), sandbox).await?;
     machine.wake(engine.clone());
     let paas = setpoint_paas::Paas::open(engine.clone(), client.clone(), &folder.path)?;
@@ -59,6 +62,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     };
     write_private(&info_file, &serde_json::json!(info).to_string())?;
     tracing::info!("serving {} from {}", info.url, folder.path.display());
+    tokio::spawn(precompiling);
     let stopping = async {
         stop.await;
         tracing::info!("stopping; workloads and the gateway go on until `setpoint down`");

@@ -1,8 +1,11 @@
 //! Runs git on a hosted repository, with our configuration and no other.
 
 use std::path::PathBuf;
+use std::pin::pin;
 use std::process::{Output, Stdio};
+use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
@@ -12,6 +15,7 @@ use crate::Error;
 
 /// Where pushed objects are held until admission has spoken. No client sees these refs.
 const INCOMING: &str = "refs/incoming/";
+const UNPACK_TIME: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
 pub struct Git {
@@ -32,6 +36,8 @@ impl Git {
                 ("GIT_CONFIG_NOSYSTEM", "1"),
                 ("LC_ALL", "C"),
             ])
+            // A small pack can ask for an object of any size.
+            .env("GIT_ALLOC_LIMIT", "1g")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -124,11 +130,21 @@ impl Git {
         arguments: &[&str],
         mut input: impl AsyncRead + Unpin,
     ) -> Result<Output, Error> {
-        let mut child = self.command(arguments).spawn()?;
+        let mut child = self.command(arguments).process_group(0).spawn()?;
+        let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
         let mut stdin = child.stdin.take().expect("it is piped");
         // Git stops reading when it has a complaint, which says more than the broken pipe.
         let feeding = async move { _ = tokio::io::copy(&mut input, &mut stdin).await };
-        Ok(tokio::join!(child.wait_with_output(), feeding).0?)
+        let mut work = pin!(async { tokio::join!(child.wait_with_output(), feeding).0 });
+        if let Ok(output) = tokio::time::timeout(UNPACK_TIME, &mut work).await {
+            return Ok(output?);
+        }
+        group
+            .into_iter()
+            .for_each(|group| _ = kill_process_group(group, Signal::KILL));
+        Err(Error::TooLarge(format!(
+            "the push takes over {UNPACK_TIME:?} to check: send less at a time"
+        )))
     }
 }
 
