@@ -110,8 +110,10 @@ fn a_backup_is_whole_while_writes_pushes_and_repacks_go_on() {
         home.data_dir.join("repos/default/site.git"),
     );
     site(home);
-    fs::create_dir_all(&bare).unwrap();
-    git(&bare, &["init", "-q", "--bare", "-b", "main"]);
+    let remote = format!(
+        "http://git:{}@127.0.0.1:{}/git/default/site.git",
+        api.token, home.api_port
+    );
     let (done, rounds) = (AtomicBool::new(false), AtomicUsize::new(0));
     let name = |round: usize| format!("w{round:05}");
 
@@ -121,7 +123,7 @@ fn a_backup_is_whole_while_writes_pushes_and_repacks_go_on() {
                 put_widget(api, &name(round));
                 home.file("site/index.html", name(round));
                 git(&work, &["commit", "-qam", &name(round)]);
-                git(&work, &["push", "-q", bare.to_str().unwrap(), "main"]);
+                git(&work, &["-c", "http.proxy=", "push", "-q", &remote, "main"]);
                 if round % 2 == 1 {
                     git(&bare, &["gc", "-q"]);
                 }

@@ -25,6 +25,7 @@ fn metrics_count_what_happened_and_no_request_adds_a_label() {
     api.post(WIDGETS, &widget("c", json!({}))).expect(403);
     api.get(&format!("{WIDGETS}/chosen-by-client")).expect(404);
     api.get("/chosen-by-client").expect(404);
+    let own_watches = sample(api, "setpoint_watches");
     let watch = api.watch(&format!("{WIDGETS}?watch=true"));
 
     let requests = "setpoint_http_request_duration_seconds_count";
@@ -46,7 +47,7 @@ fn metrics_count_what_happened_and_no_request_adds_a_label() {
         ),
         ("setpoint_revision", api.head() as f64),
         ("setpoint_commit_group_size_sum", api.head() as f64),
-        ("setpoint_watches", 1.0),
+        ("setpoint_watches", own_watches + 1.0),
     ] {
         assert_eq!(sample(api, series), expected, "{series}");
     }
@@ -54,7 +55,7 @@ fn metrics_count_what_happened_and_no_request_adds_a_label() {
     assert!(!api.get("/metrics").text.contains("chosen-by-client"));
     drop(watch);
     until("the watch is gone", || {
-        sample(api, "setpoint_watches") == 0.0
+        sample(api, "setpoint_watches") == own_watches
     });
 
     let mut held = widget("held", json!({}));
