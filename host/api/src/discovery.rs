@@ -49,16 +49,16 @@ pub(crate) async fn schema(
     _: Authenticated,
     Path(resource): Path<String>,
 ) -> Result<Json<Value>, Problem> {
-    Ok(Json(
-        api.engine.catalog().kind(&resource)?.definition.schema(),
-    ))
+    let catalog = api.engine.catalog();
+    Ok(Json(catalog.schema_of(catalog.kind(&resource)?)))
 }
 
 fn describe(catalog: &Catalog, kind: &Kind, verbs: Vec<Verb>) -> Value {
     let names = &kind.definition.names;
     let subresources = ["spec", "status", "history", "rollback", "tree"]
         .into_iter()
-        .chain(kind.scale().map(|_| "scale"));
+        .chain(kind.scale().map(|_| "scale"))
+        .chain(catalog.is_composite(kind).then_some("explain"));
     json!({
         "kind": names.kind,
         "apiVersion": kind.api_version,

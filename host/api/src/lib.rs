@@ -10,6 +10,7 @@ mod metrics;
 mod objects;
 mod openapi;
 mod params;
+mod plans;
 mod problem;
 mod routes;
 mod server;

@@ -11,7 +11,7 @@ use setpoint_engine::Engine;
 use setpoint_oidc::Issuer;
 
 use crate::metrics::{self, UNMATCHED, measured};
-use crate::{Problem, blobs, discovery, events, health, objects, openapi};
+use crate::{Problem, blobs, discovery, events, health, objects, openapi, plans};
 
 /// What every handler is given.
 #[derive(Clone)]
@@ -56,6 +56,9 @@ impl Routes {
             events::list_in_namespace,
         );
         routes.add(Method::POST, "/api/v1/blobs", blobs::upload);
+        routes.add(Method::POST, "/api/v1/plans", plans::create);
+        routes.add(Method::GET, "/api/v1/plans/{id}", plans::get);
+        routes.add(Method::POST, "/api/v1/plans/{id}/apply", plans::apply);
         objects::add_routes(&mut routes);
         routes
     }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use etcetera::BaseStrategy;
 use rustix::process::Pid;
 use setpoint_client::ServerInfo;
 use tempfile::NamedTempFile;
@@ -102,4 +103,11 @@ pub fn read_optional(path: &Path) -> Result<Option<Vec<u8>>, Error> {
             .map(Some)
             .map_err(Error::cannot(format!("read {}", path.display()))),
     }
+}
+
+/// Where compiled components are kept. All of a user's installations share it.
+pub fn compile_cache() -> PathBuf {
+    let home = etcetera::choose_base_strategy();
+    home.map_or_else(|_| PathBuf::from("/var/cache"), |home| home.cache_dir())
+        .join("setpoint")
 }

@@ -1,6 +1,7 @@
 //! The `setpoint` program: the server, its machine process, and their clients.
 
 mod backup;
+mod compose;
 mod data_dir;
 mod doctor;
 mod down;
@@ -44,6 +45,10 @@ enum Command {
     /// Started by `serve`, to fill a cold cache of compiled plugins
     #[command(hide = true)]
     Precompile { cache: std::path::PathBuf },
+    /// Run a Composition on a composite with no server, and print the result
+    Compose(compose::Compose),
+    /// Run a recorded pass again with no server, and check that it gives the same bytes
+    Replay(compose::Replay),
     #[command(flatten)]
     Client(setpoint_client::Command),
 }
@@ -84,6 +89,8 @@ fn run(command: Command) -> Result<(), Error> {
             Command::Doctor(flags) => doctor::run(&flags),
             Command::Backup(backup) => backup.run().await,
             Command::Restore(restore) => restore.run().await,
+            Command::Compose(command) => command.run().await,
+            Command::Replay(command) => command.run().await,
             Command::Client(command) => Ok(setpoint_client::run(command).await?),
         }
     });

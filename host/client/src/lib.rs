@@ -13,8 +13,10 @@ mod selection;
 mod terminal;
 
 pub use api::{ApiPath, Client, Connection, Lines, Written};
-pub use commands::{Command, run};
+pub use commands::{Command, run, show_explanation, show_plan};
 pub use error::{Error, FieldError, Problem};
 pub use folder::{ServerInfo, default_data_dir};
+pub use manifests::{Manifest, read as read_manifests};
 pub use progress::{Outcome, follow_deploy};
+pub use render::{Data, print_documents};
 pub use terminal::plain;

@@ -2,9 +2,6 @@ use serde_json::{Map, Value, json};
 
 use crate::{Error, secret};
 
-/// The annotation on a claim kind's Definition that names its composite kind.
-pub const CLAIM_OF: &str = "setpoint/claim-of";
-
 type Fields = Map<String, Value>;
 
 /// Turns a CRD, an XRD, a Crossplane Composition, or a Kubernetes Namespace or Secret into its
@@ -83,15 +80,8 @@ pub fn adopt_all(mut document: Value) -> Result<Vec<Value>, Error> {
         ));
     };
     let mut claim = adopted.clone();
-    let mut annotations = adopted["metadata"]["annotations"]
-        .as_object()
-        .cloned()
-        .unwrap_or_default();
-    annotations.insert(CLAIM_OF.into(), adopted["spec"]["names"]["kind"].clone());
-    claim["metadata"] = json!({"name": format!("{plural}.{group}"), "annotations": annotations});
-    if let Some(labels) = adopted["metadata"].get("labels") {
-        claim["metadata"]["labels"] = labels.clone();
-    }
+    claim["metadata"]["name"] = format!("{plural}.{group}").into();
+    claim["spec"]["claimOf"] = adopted["spec"]["names"]["kind"].clone();
     claim["spec"]["scope"] = "Namespaced".into();
     claim["spec"]["names"] = names;
     Ok(vec![adopted, claim])
@@ -143,6 +133,7 @@ fn composite(mut spec: Fields, default_scope: &str) -> Result<Value, Error> {
             "this makes two Definitions: use `setpoint apply`, or write each on its own",
         ));
     }
+    spec.insert("composite".into(), true.into());
     let scope = spec.entry("scope").or_insert(default_scope.into());
     if *scope == "LegacyCluster" {
         *scope = "Cluster".into();

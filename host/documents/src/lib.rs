@@ -8,7 +8,7 @@ mod secret;
 mod stream;
 mod yaml;
 
-pub use adopt::{CLAIM_OF, adopt, adopt_all};
+pub use adopt::{adopt, adopt_all};
 pub use error::{Error, Reason};
 pub use json::from_json;
 pub use limits::{MAX_ALIAS_NODES, MAX_ALIASES, MAX_BYTES, MAX_DEPTH};

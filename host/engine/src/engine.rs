@@ -10,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::access::Access;
-use crate::reconcile::Loop;
-use crate::requests::Locks;
+use crate::reconcile::{Loop, Rehearsal};
+use crate::requests::{Locks, Shelf};
 use crate::{Catalog, Error, MasterKey, RateLimit};
 
 pub struct Parts {
@@ -34,12 +34,39 @@ pub struct Engine {
     pub(crate) stopping: CancellationToken,
     egress: Egress,
     pub(crate) watches: TaskTracker,
+    pub(crate) plans: Shelf,
+    /// Present when this engine is a fork, on which a plan is tried.
+    pub(crate) rehearsal: Option<Rehearsal>,
     catalog: ArcSwap<Catalog>,
 }
 
 impl Engine {
     /// Answers requests at once. The loop runs from [`Self::start_loop`] on.
     pub fn new(parts: Parts) -> Result<Arc<Self>, Error> {
+        let catalog = Arc::new(Catalog::core().refreshed(&parts.store));
+        let engine = Self::assemble(parts, catalog, None);
+        engine.check_master_key()?;
+        Ok(engine)
+    }
+
+    /// An engine like this one, whose writes go to a fork of the store.
+    pub(crate) fn fork(self: &Arc<Self>, is_preview: bool) -> Arc<Self> {
+        let parts = Parts {
+            store: self.store.fork(),
+            blobs: self.blobs.clone(),
+            sandbox: self.sandbox.clone(),
+            master_key: self.master_key.clone(),
+            rate_limit: self.rate_limit(),
+            egress: self.egress.clone(),
+        };
+        Self::assemble(
+            parts,
+            self.catalog(),
+            Some(Rehearsal::new(self.clone(), is_preview)),
+        )
+    }
+
+    fn assemble(parts: Parts, catalog: Arc<Catalog>, rehearsal: Option<Rehearsal>) -> Arc<Self> {
         let Parts {
             store,
             blobs,
@@ -49,7 +76,9 @@ impl Engine {
             egress,
         } = parts;
         let engine = Arc::new(Self {
-            catalog: ArcSwap::from_pointee(Catalog::core().refreshed(&store)),
+            catalog: ArcSwap::new(catalog),
+            plans: Shelf::default(),
+            rehearsal,
             access: Access::load(&store, rate_limit),
             reconciler: Loop::default(),
             locks: Locks::default(),
@@ -61,14 +90,13 @@ impl Engine {
             master_key,
             egress,
         });
-        engine.check_master_key()?;
         let weak = Arc::downgrade(&engine);
         engine.store.listen(Box::new(move |changes, traces| {
             if let Some(engine) = weak.upgrade() {
                 engine.follow(changes, traces);
             }
         }));
-        Ok(engine)
+        engine
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
@@ -114,6 +142,9 @@ impl Engine {
             self.access.reconsider();
             self.reconciler
                 .catalog_changed(&self.store, &before, &after);
+        }
+        if let Some(rehearsal) = &self.rehearsal {
+            rehearsal.wake_readers(self, changes);
         }
         self.access.follow(&self.store, changes);
         self.reconciler

@@ -18,7 +18,8 @@ pub use {
     engine::{Engine, Parts},
     error::Error,
     master_key::MasterKey,
-    reconcile::{Failure, Heartbeat, Scope},
+    plugins::check_settings,
+    reconcile::{Explanation, Failure, Heartbeat, RecordedStep, Recording, Scope},
     requests::*,
     setpoint_schema::UnknownFields,
 };

@@ -3,6 +3,7 @@
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce};
 use ring::{hkdf, hmac, rand};
 
+#[derive(Clone)]
 pub struct MasterKey {
     sealing: LessSafeKey,
     fingerprints: hmac::Key,

@@ -67,7 +67,7 @@ impl Engine {
 }
 
 /// Checks settings against the schema that their plugin declares.
-pub(crate) async fn check_settings(
+pub async fn check_settings(
     component: &Component,
     mut settings: Value,
     at: &str,

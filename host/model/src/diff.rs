@@ -13,6 +13,33 @@ pub struct FieldChange {
     pub old: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new: Option<Value>,
+    /// Some of `new` will be known only once the change is made.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unknown: bool,
+}
+
+/// Stands in a plan for a value that does not exist yet. It can be part of a name or a label.
+pub const UNKNOWN: &str = "known-after-apply";
+
+impl FieldChange {
+    pub fn new(path: String, old: Option<Value>, new: Option<Value>) -> Self {
+        let unknown = new.as_ref().is_some_and(is_unknown);
+        Self {
+            path,
+            old,
+            new,
+            unknown,
+        }
+    }
+}
+
+pub fn is_unknown(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(UNKNOWN),
+        Value::Array(items) => items.iter().any(is_unknown),
+        Value::Object(fields) => fields.values().any(is_unknown),
+        _ => false,
+    }
 }
 
 /// Maps are compared down to their leaves, and lists too while their length is the same.
@@ -52,11 +79,7 @@ fn walk(path: &str, old: Option<&Value>, new: Option<&Value>, changes: &mut Vec<
                 walk(&format!("{path}[{index}]"), Some(old), Some(new), changes);
             }
         }
-        _ => changes.push(FieldChange {
-            path: path.into(),
-            old: old.cloned(),
-            new: new.cloned(),
-        }),
+        _ => changes.push(FieldChange::new(path.into(), old.cloned(), new.cloned())),
     }
 }
 

@@ -12,7 +12,7 @@ mod selector;
 mod status;
 
 pub use {
-    diff::{FieldChange, diff},
+    diff::{FieldChange, UNKNOWN, diff, is_unknown},
     digest::Digest,
     egress::Egress,
     key::ObjectKey,

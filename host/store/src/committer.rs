@@ -175,9 +175,12 @@ impl Group {
             trace,
         } = transaction;
         if !guards.iter().all(|guard| self.holds(cache, guard))
-            || !mutations
-                .iter()
-                .all(|mutation| self.is_at(cache, &mutation.key, mutation.replaces))
+            || !mutations.iter().enumerate().all(|(index, mutation)| {
+                self.is_at(cache, &mutation.key, mutation.replaces)
+                    || mutations[..index]
+                        .iter()
+                        .any(|earlier| earlier.key == mutation.key)
+            })
         {
             return Err(Error::Conflict);
         }

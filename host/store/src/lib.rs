@@ -7,6 +7,7 @@ mod compaction;
 mod database;
 mod entry;
 mod error;
+mod fork;
 mod reads;
 mod store;
 mod transaction;

@@ -107,10 +107,20 @@ impl Store {
     /// The present objects in key order, and the revision that they are at.
     pub fn list(&self, range: Range<'_>) -> (Revision, Vec<Arc<Entry>>) {
         let cache = self.shared.cache.read();
-        (
+        let (head, entries) = (
             cache.head,
             cache.present(range, &range.first()).cloned().collect(),
-        )
+        );
+        drop(cache);
+        match &self.fork {
+            Some(fork) => (
+                head,
+                fork.overlay(entries, |entry| {
+                    entry.key.resource() == range.resource && range.contains(&entry.key)
+                }),
+            ),
+            None => (head, entries),
+        }
     }
 
     /// Up to `limit` objects after a key, as they were at a revision.

@@ -12,16 +12,18 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::cache::Cache;
 use crate::committer::{self, Job, MAX_GROUP, Reply};
+use crate::fork::Fork;
 use crate::{Change, Entry, Error, Retention, Transaction, database};
 
 /// Hears of a group's changes, each with its writer's trace.
-type Listener = Box<dyn Fn(&[Change], &[Option<Arc<str>>]) + Send + Sync>;
+pub(crate) type Listener = Box<dyn Fn(&[Change], &[Option<Arc<str>>]) + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Store {
     pub(crate) shared: Arc<Shared>,
     pub(crate) readers: SqlitePool,
     jobs: mpsc::Sender<Job>,
+    pub(crate) fork: Option<Arc<Fork>>,
 }
 
 pub(crate) struct Shared {
@@ -75,20 +77,25 @@ impl Store {
             shared,
             readers,
             jobs,
+            fork: None,
         })
     }
 
     /// Sets the one listener. It runs when a group is durable and readable, before any writer or
     /// watcher hears of it, so what it derives is never behind an answered write. It must be quick.
     pub fn listen(&self, listener: Listener) {
-        assert!(
-            self.shared.listener.set(listener).is_ok(),
-            "a store has one listener"
-        );
+        let slot = self
+            .fork
+            .as_ref()
+            .map_or(&self.shared.listener, |fork| &fork.listener);
+        assert!(slot.set(listener).is_ok(), "a store has one listener");
     }
 
     /// Answers once the transaction is on the disk, with an entry for each mutation.
     pub async fn commit(&self, mut transaction: Transaction) -> Result<Vec<Arc<Entry>>, Error> {
+        if let Some(fork) = &self.fork {
+            return Ok(fork.commit(self, transaction));
+        }
         let span = Span::child("commit");
         span.set_number("setpoint.changes", transaction.mutations.len() as i64);
         transaction.trace = span.traceparent();
@@ -127,18 +134,26 @@ impl Store {
     }
 
     pub fn head(&self) -> Revision {
-        self.shared.cache.read().head
+        self.fork
+            .as_ref()
+            .map_or_else(|| self.shared.cache.read().head, |fork| fork.head())
     }
 
     pub fn get(&self, key: &ObjectKey) -> Option<Arc<Entry>> {
-        self.shared.cache.read().get(key).cloned()
+        let forked = self.fork.as_ref().and_then(|fork| fork.get(key));
+        forked.unwrap_or_else(|| self.shared.cache.read().get(key).cloned())
     }
 
     /// The objects that name this one as their owner, in key order.
     pub fn children(&self, owner: &ObjectKey) -> Vec<Arc<Entry>> {
         let cache = self.shared.cache.read();
         let keys = cache.children.get(owner).into_iter().flatten();
-        keys.filter_map(|key| cache.get(key).cloned()).collect()
+        let children = keys.filter_map(|key| cache.get(key).cloned()).collect();
+        drop(cache);
+        match &self.fork {
+            Some(fork) => fork.overlay(children, |entry| entry.owner.as_ref() == Some(owner)),
+            None => children,
+        }
     }
 
     /// How many objects each resource has.

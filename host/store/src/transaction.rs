@@ -11,7 +11,7 @@ use crate::{Entry, Flags};
 #[derive(Debug, Default)]
 pub struct Transaction {
     pub guards: Vec<Guard>,
-    /// At most one for each key.
+    /// A later one of the same key builds on the one before.
     pub mutations: Vec<Mutation>,
     pub receipt: Option<Receipt>,
     /// The writer's `traceparent`, which the store sets. It is handed to the listener, and not stored.

@@ -1,6 +1,7 @@
 //! The routes that every kind has.
 
 mod answer;
+mod explain;
 mod list;
 mod read;
 mod target;
@@ -26,6 +27,7 @@ pub(crate) fn add_routes(routes: &mut Routes) {
         routes.add(Method::DELETE, &object, write::delete);
         routes.add(Method::PUT, &format!("{object}/spec"), write::put_spec);
         routes.add(Method::GET, &format!("{object}/spec"), read::spec);
+        routes.add(Method::GET, &format!("{object}/explain"), explain::explain);
         routes.add(Method::GET, &format!("{object}/scale"), read::scale);
         routes.add(Method::PUT, &format!("{object}/scale"), write::scale);
         routes.add(Method::POST, &format!("{object}/rollback"), write::rollback);

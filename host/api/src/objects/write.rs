@@ -1,13 +1,14 @@
 //! Creating, changing and deleting one object.
 
+use axum::Json;
 use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Request};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use http::header::{LOCATION, WARNING};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde::Deserialize;
 use setpoint_engine::{
-    Caller, Delete, Document, Edit, Error, Outcome, UnknownFields, Write, Written,
+    Caller, Delete, Document, Edit, Error, Intent, Outcome, UnknownFields, Write, Written,
 };
 use setpoint_model::Revision;
 
@@ -22,6 +23,17 @@ struct Query {
     wait: Option<String>,
     timeout: Option<String>,
     field_validation: Option<FieldValidation>,
+    dry_run: Option<DryRun>,
+    plan: Option<String>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+enum DryRun {
+    /// Kubernetes says `All`.
+    #[serde(alias = "All")]
+    True,
+    False,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -40,6 +52,9 @@ pub(super) struct Asked {
     wait: Option<Wait>,
     unknown_fields: UnknownFields,
     document: Document,
+    is_dry_run: bool,
+    /// The write is made only if this is still its plan.
+    plan: Option<String>,
 }
 
 impl FromRequest<Api> for Asked {
@@ -59,6 +74,8 @@ impl FromRequest<Api> for Asked {
                 UnknownFields::Refuse
             },
             document: body::document(&parts.headers, content).await?,
+            is_dry_run: query.dry_run == Some(DryRun::True),
+            plan: query.plan,
             api: api.clone(),
             caller,
             target,
@@ -69,25 +86,63 @@ impl FromRequest<Api> for Asked {
 }
 
 impl Asked {
-    async fn write(&self, edit: impl FnOnce(Document) -> Edit) -> Result<Written, Problem> {
+    /// Makes the write, or only plans it. `answer` may improve on the usual answer to one that is made.
+    async fn write(
+        self,
+        edit: impl FnOnce(Document) -> Edit,
+        answer: impl FnOnce(&Self, &Written) -> Result<Response, Problem>,
+    ) -> Result<Response, Problem> {
         let Target { kind, key } = &self.target;
+        let (edit, precondition, unknown_fields) = (
+            edit(self.document.clone()),
+            precondition(&self.headers)?,
+            self.unknown_fields,
+        );
+        if self.is_dry_run || self.plan.is_some() {
+            return Box::pin(self.by_plan(
+                Intent::Write {
+                    key: key.clone(),
+                    edit,
+                    precondition,
+                    unknown_fields,
+                },
+                answer,
+            ))
+            .await;
+        }
         let idempotency_key = self
             .headers
             .get("idempotency-key")
             .filter(|_| self.method == Method::POST);
         let write = Write {
-            precondition: precondition(&self.headers)?,
-            unknown_fields: self.unknown_fields,
+            precondition,
+            unknown_fields,
             idempotency_key: idempotency_key.map(|key| key.to_str().unwrap_or_default()),
-            ..Write::new(
-                kind,
-                key.namespace(),
-                key.name(),
-                edit(self.document.clone()),
-            )
+            ..Write::new(kind, key.namespace(), key.name(), edit)
         };
         let written = self.api.engine.write(&self.caller, write).await?;
-        self.wait_on(written).await
+        answer(&self, &self.wait_on(written).await?)
+    }
+
+    async fn by_plan(
+        &self,
+        intent: Intent,
+        answer: impl FnOnce(&Self, &Written) -> Result<Response, Problem>,
+    ) -> Result<Response, Problem> {
+        let engine = &self.api.engine;
+        if self.is_dry_run {
+            return Ok(Json(engine.plan(&self.caller, vec![intent]).await?).into_response());
+        }
+        let written = engine
+            .apply(&self.caller, &[intent], self.plan.as_deref())
+            .await?
+            .pop();
+        answer(
+            self,
+            &self
+                .wait_on(written.expect("a write has an answer"))
+                .await?,
+        )
     }
 
     async fn wait_on(&self, mut written: Written) -> Result<Written, Problem> {
@@ -113,7 +168,7 @@ impl Asked {
         Ok(written)
     }
 
-    fn answer(&self, written: &Written) -> Response {
+    fn answer(&self, written: &Written) -> Result<Response, Problem> {
         let mut response = answer::object(written.render(&self.api.engine), written.entry.revision);
         if written.outcome == Outcome::Created {
             *response.status_mut() = StatusCode::CREATED;
@@ -127,7 +182,7 @@ impl Asked {
             headers.insert("idempotent-replayed", HeaderValue::from_static("true"));
         }
         headers.extend(self.deprecation(written).map(|warning| (WARNING, warning)));
-        response
+        Ok(response)
     }
 
     fn deprecation(&self, written: &Written) -> Option<HeaderValue> {
@@ -159,45 +214,49 @@ impl Asked {
 }
 
 pub(super) async fn create(asked: Asked) -> Result<Response, Problem> {
-    let written = asked.write(Edit::Create).await?;
-    let mut response = asked.answer(&written);
-    let key = &written.entry.key;
-    let location = match key.namespace() {
-        "" => format!("/api/v1/{}/{}", key.resource(), key.name()),
-        namespace => format!(
-            "/api/v1/namespaces/{namespace}/{}/{}",
-            key.resource(),
-            key.name()
-        ),
+    let answer = |asked: &Asked, written: &Written| {
+        let mut response = asked.answer(written)?;
+        let key = &written.entry.key;
+        let location = match key.namespace() {
+            "" => format!("/api/v1/{}/{}", key.resource(), key.name()),
+            namespace => format!(
+                "/api/v1/namespaces/{namespace}/{}/{}",
+                key.resource(),
+                key.name()
+            ),
+        };
+        response.headers_mut().extend(
+            location
+                .try_into()
+                .ok()
+                .map(|location| (LOCATION, location)),
+        );
+        Ok(response)
     };
-    response.headers_mut().extend(
-        location
-            .try_into()
-            .ok()
-            .map(|location| (LOCATION, location)),
-    );
-    Ok(response)
+    asked.write(Edit::Create, answer).await
 }
 
 pub(super) async fn put(asked: Asked) -> Result<Response, Problem> {
-    Ok(asked.answer(&asked.write(Edit::Put).await?))
+    asked.write(Edit::Put, Asked::answer).await
 }
 
 pub(super) async fn put_spec(asked: Asked) -> Result<Response, Problem> {
-    Ok(asked.answer(&asked.write(Edit::PutSpec).await?))
+    asked.write(Edit::PutSpec, Asked::answer).await
 }
 
 pub(super) async fn patch(asked: Asked) -> Result<Response, Problem> {
-    Ok(asked.answer(&asked.write(Edit::Patch).await?))
+    asked.write(Edit::Patch, Asked::answer).await
 }
 
 pub(super) async fn scale(asked: Asked) -> Result<Response, Problem> {
-    let written = asked.write(Edit::Scale).await?;
-    let scale = asked
-        .api
-        .engine
-        .scale_of(&asked.target.kind, &written.entry)?;
-    Ok(asked.answer(&written).map(|_| scale.to_string().into()))
+    let answer = |asked: &Asked, written: &Written| {
+        let scale = asked
+            .api
+            .engine
+            .scale_of(&asked.target.kind, &written.entry)?;
+        Ok(asked.answer(written)?.map(|_| scale.to_string().into()))
+    };
+    asked.write(Edit::Scale, answer).await
 }
 
 pub(super) async fn rollback(asked: Asked) -> Result<Response, Problem> {
@@ -207,7 +266,9 @@ pub(super) async fn rollback(asked: Asked) -> Result<Response, Problem> {
         revision: Option<Revision>,
     }
     let Options { revision } = asked.options()?;
-    Ok(asked.answer(&asked.write(|_| Edit::Rollback(revision)).await?))
+    asked
+        .write(|_| Edit::Rollback(revision), Asked::answer)
+        .await
 }
 
 pub(super) async fn delete(asked: Asked) -> Result<Response, Problem> {
@@ -244,12 +305,20 @@ pub(super) async fn delete(asked: Asked) -> Result<Response, Problem> {
         resource_version,
         uid,
     };
+    if asked.is_dry_run || asked.plan.is_some() {
+        return asked
+            .by_plan(
+                Intent::Delete(asked.target.key.clone(), delete),
+                Asked::answer,
+            )
+            .await;
+    }
     let written = asked
         .api
         .engine
         .delete(&asked.caller, &asked.target.key, &delete)
         .await?;
-    Ok(asked.answer(&asked.wait_on(written).await?))
+    asked.answer(&asked.wait_on(written).await?)
 }
 
 pub(super) async fn status(_: Asked) -> Problem {

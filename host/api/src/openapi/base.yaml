@@ -99,6 +99,44 @@ paths:
                   world: {type: string}
                   capabilities: &strings {type: array, items: {type: string}}
         default: *problem
+  /api/v1/plans:
+    post:
+      operationId: plan
+      summary: Plan several writes, each seeing those before it, or commit them all at once
+      parameters:
+        - {name: apply, in: query, description: Commit all of it or none., schema: {type: boolean}}
+        - $ref: "#/components/parameters/plan"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                items: {type: array, description: Whole objects., items: {type: object}}
+                delete: {type: array, description: "Each has apiVersion, kind, name and perhaps namespace.", items: {type: object}}
+                namespace: {type: string, description: For the objects that name none.}
+      responses:
+        "200":
+          description: The plan, or what was done to each object.
+          content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Plan"}, {$ref: "#/components/schemas/Applied"}]}}}
+        default: *problem
+  /api/v1/plans/{id}:
+    parameters: &planId [{name: id, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: getPlan
+      summary: A recent plan, or the one that an object is held for
+      responses:
+        "200": {description: The plan., content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
+        default: *problem
+  /api/v1/plans/{id}/apply:
+    parameters: *planId
+    post:
+      operationId: applyPlan
+      summary: Do exactly what a plan showed. An outdated one gets 409
+      responses:
+        "200": {description: What was done to each object., content: {application/json: {schema: {$ref: "#/components/schemas/Applied"}}}}
+        default: *problem
   /api/v1/namespaces/{namespace}/services/{name}/logs:
     get:
       operationId: getServiceLogs
@@ -207,6 +245,8 @@ components:
       in: query
       description: Whether an unknown field is refused or dropped.
       schema: {type: string, enum: [Strict, Ignore], default: Strict}
+    dryRun: {name: dryRun, in: query, description: Answer 200 with the write's Plan instead of the object. Nothing is stored., schema: {type: boolean}}
+    plan: {name: plan, in: query, description: Write only if this is still the id of the write's plan., schema: {type: string}}
     idempotencyKey: {name: Idempotency-Key, in: header, description: A repeat with the same key gets the first answer., schema: {type: string}}
     ifMatch: {name: If-Match, in: header, description: The resourceVersion that the object must be at. A stale one gets 412., schema: {type: string}}
     ifNoneMatch: {name: If-None-Match, in: header, description: Only create., schema: {type: string, const: "*"}}
@@ -336,6 +376,31 @@ components:
       properties:
         object: *object
         children: {type: array, items: *tree}
+    Plan:
+      type: object
+      required: [id, changes, verdicts, problems]
+      properties:
+        id: {type: string}
+        changes:
+          type: array
+          items:
+            type: object
+            required: [action, name, diff]
+            properties:
+              action: {type: string, enum: [create, update, replace, delete]}
+              kind: {type: string}
+              name: {type: string}
+              namespace: {type: string}
+              diff: {type: array, description: "Each has path, old and new, and unknown if the value does not exist yet.", items: {type: object}}
+              external: {type: object, description: The action and the diff of the object's driver.}
+              holdsState: {type: boolean}
+        verdicts: {type: array, description: What each policy says of each write., items: {type: object}}
+        problems: {type: array, description: The objects that would be left unsynced., items: {type: object}}
+    Applied:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, description: "Each has resource, namespace, name and result.", items: {type: object}}
     LogLine:
       type: object
       required: [time, source, text]

@@ -43,6 +43,8 @@ paths:
         - &wait {$ref: "#/components/parameters/wait"}
         - &timeout {$ref: "#/components/parameters/timeout"}
         - &fieldValidation {$ref: "#/components/parameters/fieldValidation"}
+        - &dryRun {$ref: "#/components/parameters/dryRun"}
+        - &plan {$ref: "#/components/parameters/plan"}
       requestBody: &objectBody
         required: true
         content:
@@ -75,6 +77,8 @@ paths:
         - *wait
         - *timeout
         - *fieldValidation
+        - *dryRun
+        - *plan
       requestBody: *objectBody
       responses: &put {"200": *written, "201": *written, default: *problem}
     patch:
@@ -88,7 +92,7 @@ paths:
       operationId: delete.$ID
       summary: Delete a $KIND and all that it owns
       tags: [$RESOURCE]
-      parameters: [*ifMatch, *wait, *timeout]
+      parameters: [*ifMatch, *wait, *timeout, *dryRun, *plan]
       responses: *changed
   /{name}/spec:
     get:
@@ -141,9 +145,19 @@ paths:
       operationId: rollback.$ID
       summary: Write an earlier generation of a $KIND again
       tags: [$RESOURCE]
-      parameters: [*idempotencyKey, *ifMatch, *wait, *timeout]
+      parameters: [*idempotencyKey, *ifMatch, *wait, *timeout, *dryRun, *plan]
       requestBody: {$ref: "#/components/requestBodies/Rollback"}
       responses: *changed
+  /{name}/explain:
+    get:
+      operationId: explain.$ID
+      summary: Which step set each field of the children of a $KIND
+      tags: [$RESOURCE]
+      parameters:
+        - {name: recording, in: query, description: Answer with all that `setpoint replay` needs instead., schema: {type: boolean}}
+      responses:
+        "200": {description: A replay of the last pass., content: {application/json: {schema: {type: object}}}}
+        default: *problem
   /{name}/tree:
     get:
       operationId: getTree.$ID

@@ -44,10 +44,10 @@ fn document(catalog: &Catalog, routes: &[String]) -> Value {
     document["paths"] = fixed.into();
     for kind in catalog.kinds() {
         let mut parts = parts_of(kind);
-        for (path, item) in paths(kind, &mut parts) {
+        for (path, item) in paths(catalog, kind, &mut parts) {
             document["paths"][path] = item;
         }
-        for (name, schema) in schemas(kind, &mut parts) {
+        for (name, schema) in schemas(catalog, kind, &mut parts) {
             document["components"]["schemas"][name] = schema;
         }
     }
@@ -68,7 +68,7 @@ fn parts_of(kind: &Kind) -> Value {
     serde_json::from_str(&text).expect("names are plain text")
 }
 
-fn paths(kind: &Kind, parts: &mut Value) -> Vec<(String, Value)> {
+fn paths(catalog: &Catalog, kind: &Kind, parts: &mut Value) -> Vec<(String, Value)> {
     let parameter = |name| json!({"$ref": format!("#/components/parameters/{name}")});
     let mut collection = format!("/api/v1/{}", kind.resource);
     let (mut paths, mut shared) = (Vec::new(), Vec::new());
@@ -80,6 +80,7 @@ fn paths(kind: &Kind, parts: &mut Value) -> Vec<(String, Value)> {
     for (suffix, mut item) in fields(parts["paths"].take()) {
         let is_offered = match suffix.rsplit('/').next() {
             Some("scale") => kind.scale().is_some(),
+            Some("explain") => catalog.is_composite(kind),
             // These would read as collections in the namespace.
             Some("spec" | "rollback") => !kind.is(NAMESPACES),
             _ => true,
@@ -93,8 +94,8 @@ fn paths(kind: &Kind, parts: &mut Value) -> Vec<(String, Value)> {
     paths
 }
 
-fn schemas(kind: &Kind, parts: &mut Value) -> [(String, Value); 3] {
-    let mut given = kind.definition.schema();
+fn schemas(catalog: &Catalog, kind: &Kind, parts: &mut Value) -> [(String, Value); 3] {
+    let mut given = catalog.schema_of(kind);
     let status = given.pointer_mut("/properties/status").map(Value::take);
     let mut object = convert(given, Unknown::Refused);
     let spec = object.pointer("/properties/spec").cloned();

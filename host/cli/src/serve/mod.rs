@@ -8,7 +8,6 @@ mod precompile;
 
 use std::time::Duration;
 
-use etcetera::BaseStrategy;
 use setpoint_api::Routes;
 use setpoint_capabilities::Machine;
 use setpoint_client::ServerInfo;
@@ -41,9 +40,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     );
     let (store, client) = (store?, client?);
     let machine = Machine::new(client.clone());
-    let cache = etcetera::choose_base_strategy().map_or(folder.path.join("cache"), |home| {
-        home.cache_dir().join("setpoint")
-    });
+    let cache = crate::data_dir::compile_cache();
     let sandbox = Sandbox::new(cache.clone(), vec![machine.capability()])?;
     let precompiling = precompile::start_if_cold(&sandbox, &cache);
     let engine = installation::open(&flags, &folder.path, store.clone(), sandbox).await?;

@@ -1,10 +1,13 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::api::{Client, Kinds};
+use serde_json::json;
+
+use crate::api::{ApiPath, Client, Kinds};
 use crate::error::Failures;
 use crate::manifests::{self, Manifest, Stage};
 use crate::readiness::wait_for;
+use crate::render::{items, text};
 use crate::selection::{Place, Target};
 use crate::terminal::report;
 use crate::{Error, duration};
@@ -12,11 +15,14 @@ use crate::{Error, duration};
 #[derive(Debug, clap::Args)]
 pub struct Apply {
     /// A YAML or JSON file, a folder of them, or - for stdin; may be repeated
-    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true, num_args = 1..)]
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required_unless_present = "plan", num_args = 1..)]
     paths: Vec<PathBuf>,
     /// Also read the folders inside a folder
     #[arg(short = 'R', long)]
     recursive: bool,
+    /// Do exactly what this plan showed, in one commit, or refuse if it is outdated
+    #[arg(long, value_name = "ID")]
+    plan: Option<String>,
     /// Wait until every object is ready
     #[arg(long)]
     wait: bool,
@@ -29,6 +35,9 @@ pub struct Apply {
 
 impl Apply {
     pub async fn run(self) -> Result<(), Error> {
+        if let Some(id) = &self.plan {
+            return self.by_plan(id).await;
+        }
         let batch = manifests::read(&self.paths, self.recursive)?;
         let (client, mut kinds) = self.place.connect().await?;
         let namespace = self.place.namespace.as_deref();
@@ -62,6 +71,52 @@ impl Apply {
                 report(&format!("{} ready", target.label()));
             }
         }
+        failures.finish()
+    }
+
+    async fn by_plan(&self, id: &str) -> Result<(), Error> {
+        let (client, plans) = (
+            Client::connect(&self.place.connection)?,
+            ApiPath::global("plans"),
+        );
+        let before = Kinds::fetch(&client).await?;
+        let applied = match self.paths.as_slice() {
+            [] => {
+                client
+                    .post(&plans.join(id).join("apply"), &json!({}))
+                    .await?
+            }
+            paths => {
+                client
+                    .post(
+                        &plans.query("plan", id),
+                        &super::plan::batch(paths, self.recursive, &self.place)?,
+                    )
+                    .await?
+            }
+        };
+        let (kinds, deadline, mut failures) = (
+            Kinds::fetch(&client).await?,
+            Instant::now() + self.timeout,
+            Failures::default(),
+        );
+        for item in items(&applied.object["items"]) {
+            let [resource, namespace, name, result] =
+                ["resource", "namespace", "name", "result"].map(|field| text(&item[field]));
+            let target = Target::new(
+                kinds.find(&resource).or_else(|_| before.find(&resource))?,
+                &namespace,
+                &name,
+            );
+            report(&format!("{} {result}", target.label()));
+            if self.wait && !result.starts_with("delet") {
+                failures.check(
+                    &target.label(),
+                    wait_for(&client, &target, "Ready", deadline).await,
+                )?;
+            }
+        }
+        report(&format!("plan {id} applied"));
         failures.finish()
     }
 }

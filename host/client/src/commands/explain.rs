@@ -1,8 +1,11 @@
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use crate::Error;
-use crate::api::{ApiPath, Client, Connection, Kind, Kinds, nearest};
-use crate::render::{Table, indent, items, text};
+use crate::api::{ApiPath, Kind, Kinds, nearest};
+use crate::render::{Data, Table, indent, items, text};
+use crate::selection::{Place, Target};
 use crate::terminal::print;
 
 /// The keywords that limit a value, in the order that they are shown.
@@ -28,22 +31,42 @@ pub struct Explain {
     /// Show the fields at every depth, without their descriptions
     #[arg(long, requires = "subject")]
     recursive: bool,
+    /// A composite of that kind: shows which step set each field of its children
+    name: Option<String>,
+    /// Also save the composite's last pass, for `setpoint replay`
+    #[arg(long, value_name = "FILE", requires = "name")]
+    record: Option<PathBuf>,
+    /// Print what the API gives
+    #[arg(short, long, value_name = "FORMAT", requires = "subject")]
+    output: Option<Data>,
     #[command(flatten)]
-    connection: Connection,
+    place: Place,
 }
 
 impl Explain {
     pub async fn run(self) -> Result<(), Error> {
-        let client = Client::connect(&self.connection)?;
-        let kinds = Kinds::fetch(&client).await?;
+        let (client, kinds) = self.place.connect().await?;
         let Some(subject) = &self.subject else {
             return print(&list(&kinds));
         };
+        if let Some((kind, name)) = self
+            .name
+            .as_deref()
+            .map(|name| (subject.as_str(), name))
+            .or(subject.split_once('/'))
+        {
+            let object = Target::new(kinds.find(kind)?, self.place.namespace(), name).path();
+            return super::origins::explain(&client, object, self.record.as_deref(), self.output)
+                .await;
+        }
         let (kind, path) = locate(&kinds, subject)?;
         let root = client
             .get(&ApiPath::global("schemas").join(&kind.resource))
             .await?;
         let schema = descend(&root, &path)?;
+        if let Some(format) = self.output {
+            return format.print(schema);
+        }
         let mut parts = vec![format!(
             "KIND:      {}\nVERSION:   {}",
             kind.kind, kind.api_version

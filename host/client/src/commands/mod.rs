@@ -8,6 +8,8 @@ mod explain;
 mod get;
 mod history;
 mod logs;
+mod origins;
+mod plan;
 mod plugin;
 mod rollback;
 mod scale;
@@ -17,12 +19,16 @@ mod watch;
 
 use std::io::ErrorKind;
 
+pub use {origins::show_explanation, plan::show_plan};
+
 use crate::Error;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Create or update the objects in files
     Apply(apply::Apply),
+    /// Show what applying files would do, and change nothing
+    Plan(plan::Plan),
     /// List objects, or show some by name
     Get(get::Get),
     /// Show an object with its conditions, children and recent events
@@ -43,7 +49,7 @@ pub enum Command {
     History(history::History),
     /// Show who did what, and which policies passed it
     Events(events::Events),
-    /// List the kinds, or document the fields of one
+    /// Document the fields of a kind, or show which step composed each field of an object
     Explain(explain::Explain),
     /// Create, list and revoke API tokens
     Token(token::Token),
@@ -55,6 +61,7 @@ pub enum Command {
 pub async fn run(command: Command) -> Result<(), Error> {
     let result = match command {
         Command::Apply(command) => command.run().await,
+        Command::Plan(command) => command.run().await,
         Command::Get(command) => command.run().await,
         Command::Describe(command) => command.run().await,
         Command::Delete(command) => command.run().await,

@@ -65,6 +65,13 @@ impl JsonPath {
     }
 }
 
+/// As a YAML stream.
+pub fn print_documents(documents: &[Value]) -> Result<(), Error> {
+    documents
+        .iter()
+        .try_for_each(|document| terminal::write(&format!("---\n{}", yaml(document)?)))
+}
+
 pub fn json_line(value: &Value) -> String {
     escape_controls(&format!("{value}\n"))
 }

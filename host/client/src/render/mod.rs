@@ -8,5 +8,5 @@ mod table;
 
 pub use age::age;
 pub use columns::Columns;
-pub use format::{Data, Format, brief, indent, items, json_line, text, yaml};
+pub use format::{Data, Format, brief, indent, items, json_line, print_documents, text, yaml};
 pub use table::Table;

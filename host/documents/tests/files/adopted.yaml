@@ -14,18 +14,19 @@ spec:
   group: example.com
   names: {kind: Pan, plural: pans}
   scope: Namespaced
+  composite: true
   defaultCompositionRef: {name: iron}
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
 ---
 apiVersion: setpoint/v1
 kind: Definition
 metadata: {name: xlids.example.com}
-spec: {group: example.com, names: {kind: XLid, plural: xlids}, scope: Cluster}
+spec: {group: example.com, names: {kind: XLid, plural: xlids}, scope: Cluster, composite: true}
 ---
 apiVersion: setpoint/v1
 kind: Definition
-metadata: {name: lids.example.com, annotations: {setpoint/claim-of: XLid}}
-spec: {group: example.com, names: {kind: Lid, plural: lids}, scope: Namespaced}
+metadata: {name: lids.example.com}
+spec: {group: example.com, names: {kind: Lid, plural: lids}, scope: Namespaced, composite: true, claimOf: XLid}
 ---
 apiVersion: setpoint/v1
 kind: Composition

@@ -15,7 +15,8 @@ use jiff::Timestamp;
 use parking_lot::RwLock;
 use setpoint_model::Digest;
 use setpoint_model::kinds::{
-    DEFINITIONS, GLOBAL_ROLE_BINDINGS, GLOBAL_TOKENS, ROLE_BINDINGS, ROLES, TOKENS, Verb,
+    COMPOSITION_REVISIONS, DEFINITIONS, GLOBAL_ROLE_BINDINGS, GLOBAL_TOKENS, ROLE_BINDINGS, ROLES,
+    TOKENS, Verb,
 };
 use setpoint_store::{Change, Entry, Range, Store};
 use tokio::sync::watch;
@@ -183,6 +184,9 @@ impl Engine {
 
     /// An empty namespace stands for a global kind, or for all namespaces.
     pub fn allows(&self, caller: &Caller, verb: Verb, kind: &Kind, namespace: &str) -> bool {
+        if !verb.reads() && kind.is(COMPOSITION_REVISIONS) {
+            return false;
+        }
         // Schemas are what discovery publishes to everyone.
         (verb.reads() && kind.is(DEFINITIONS))
             || self
@@ -207,7 +211,7 @@ impl Engine {
             "" => String::new(),
             namespace => format!(" in namespace {namespace:?}"),
         };
-        let why = if kind.definition.internal && !verb.reads() {
+        let why = if (kind.definition.internal || kind.is(COMPOSITION_REVISIONS)) && !verb.reads() {
             "the kind is internal, so change the object that owns it".into()
         } else {
             self.access.grants.load().describe(caller)

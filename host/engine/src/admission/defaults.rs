@@ -28,7 +28,7 @@ impl Stage<'_> {
             tokio::task::coop::consume_budget().await;
             let mut object = entry.object();
             let mut content = Value::Object(object.content.clone());
-            next.schema()?.apply_defaults(&mut content);
+            next.schema(false)?.apply_defaults(&mut content);
             if let Value::Object(content) = content
                 && content != object.content
             {

@@ -25,7 +25,7 @@ impl Stage<'_> {
         self.rely_on_catalog(DEFINITIONS);
         let next = Kind::new(spec, None);
         self.check_names(key, &next)?;
-        let schema = shared_schema(&next.definition)?;
+        shared_schema(&next.definition)?;
         if let Some(driver) = next
             .definition
             .driver_ref
@@ -72,7 +72,7 @@ impl Stage<'_> {
             namespace: None,
         });
         self.guard(Guard::Quiet(next.resource.clone(), revision));
-        let mut stranded = Vec::new();
+        let (schema, mut stranded) = (next.schema(self.catalog.is_composite(&next))?, Vec::new());
         for entry in entries {
             tokio::task::coop::consume_budget().await;
             let fault = match changed {
@@ -80,7 +80,7 @@ impl Stage<'_> {
                     path,
                     "cannot change while the kind has objects",
                 )),
-                None => misfit(&next, &schema, &entry),
+                None => misfit(&next, schema, &entry),
             };
             stranded.extend(fault.map(|fault| {
                 FieldError::new(
@@ -168,8 +168,8 @@ impl Stage<'_> {
     }
 }
 
-/// The one schema of all served versions.
-fn shared_schema(spec: &DefinitionSpec) -> Result<Schema, Error> {
+/// All served versions must have one sound schema.
+fn shared_schema(spec: &DefinitionSpec) -> Result<(), Error> {
     let preferred = spec.preferred();
     if !preferred.is_served() {
         return Err(Error::invalid(
@@ -208,7 +208,7 @@ fn shared_schema(spec: &DefinitionSpec) -> Result<Schema, Error> {
             return Err(Error::invalid(path, message));
         }
     }
-    Schema::compile(&schema).map_err(|errors| {
+    Schema::compile(&schema).map(drop).map_err(|errors| {
         let placed = |error: FieldError| {
             FieldError::new(
                 format!("{place}.{}", error.path).trim_end_matches('.'),

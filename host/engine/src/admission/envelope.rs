@@ -2,9 +2,10 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use setpoint_model::{FieldError, Metadata, Object, ObjectKey};
+use setpoint_model::{FieldError, Metadata, Object, ObjectKey, is_unknown};
 use setpoint_schema::UnknownFields;
 
+use super::Stage;
 use crate::error::suggest;
 use crate::{Error, Kind};
 
@@ -30,12 +31,13 @@ const READ_ONLY: [&str; 6] = [
 ];
 
 pub(super) fn read(
+    stage: &Stage<'_>,
     kind: &Kind,
     key: &ObjectKey,
     mut document: Value,
     before: Option<&Object>,
-    unknown: UnknownFields,
 ) -> Result<Object, Error> {
+    let unknown = stage.unknown_fields;
     let Value::Object(fields) = &mut document else {
         return Err(Error::invalid(
             "",
@@ -49,7 +51,7 @@ pub(super) fn read(
         Some(status) => _ = fields.insert("status".into(), status),
         None => _ = fields.remove("status"),
     }
-    let schema = kind.schema()?;
+    let schema = kind.schema(stage.catalog.is_composite(kind))?;
     let old = before.map(|before| {
         // A default that the Definition gained since is no change to a rule that compares the two.
         let mut old = before.to_value();
@@ -57,7 +59,15 @@ pub(super) fn read(
         old
     });
     if let Err(errors) = schema.admit(&mut document, old.as_ref(), unknown) {
-        faults.extend(errors);
+        // A plan cannot judge a value that does not exist yet.
+        let pointer = |error: &FieldError| {
+            format!("/{}", error.path.replace(['.', '['], "/").replace(']', ""))
+        };
+        let is_undecided = |error: &FieldError| {
+            stage.engine.preview().is_some()
+                && document.pointer(&pointer(error)).is_some_and(is_unknown)
+        };
+        faults.extend(errors.into_iter().filter(|error| !is_undecided(error)));
     }
     match document {
         Value::Object(mut content) if faults.is_empty() => {

@@ -96,14 +96,7 @@ impl Stage<'_> {
             .policies
             .iter()
             .filter(|policy| policy.plugin == plugin);
-        let compositions = catalog.compositions.values().flatten();
-        let compositions = compositions.filter(|known| {
-            known
-                .spec
-                .pipeline
-                .iter()
-                .any(|step| step.function_ref.name == plugin)
-        });
+        let compositions = catalog.callers_of(plugin);
         let kinds = catalog.kinds().filter(|kind| {
             kind.definition
                 .driver_ref
@@ -155,11 +148,11 @@ impl Stage<'_> {
             ));
         }
         for (index, step) in spec.pipeline.iter().enumerate() {
-            if self.catalog.plugins.contains_key(&step.function_ref.name) {
+            if let Some((function, _)) = self.catalog.function(&step.function_ref.name) {
                 let at = |field| format!("spec.pipeline[{index}].{field}");
                 let loaded = self
                     .engine
-                    .plugin(&self.catalog, &step.function_ref.name, World::Function)
+                    .plugin(&self.catalog, function, World::Function)
                     .await;
                 let component = loaded
                     .map_err(|failure| Error::invalid(at("functionRef.name"), failure.message))?;

@@ -8,6 +8,7 @@ mod extensions;
 mod owner;
 mod policies;
 mod removal;
+mod revisions;
 mod secrets;
 mod stage;
 mod webhooks;
@@ -17,9 +18,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use setpoint_documents::MAX_BYTES;
 use setpoint_model::kinds::{self, Operation};
-use setpoint_model::{
-    Generation, Object, ObjectKey, Report, generate_uid, is_dns_label, whole_seconds,
-};
+use setpoint_model::{Generation, Object, ObjectKey, Report, is_dns_label, whole_seconds};
 use setpoint_store::{Entry, Guard};
 use setpoint_telemetry::Span;
 
@@ -72,7 +71,7 @@ impl Stage<'_> {
         report: Option<Report>,
     ) -> Result<Outcome, Error> {
         let before = old.map(Entry::object);
-        let mut object = envelope::read(kind, key, document, before.as_ref(), self.unknown_fields)?;
+        let mut object = envelope::read(self, kind, key, document, before.as_ref())?;
         match &before {
             Some(before) => inherit(&mut object, before)?,
             None => self.begin(kind, key, &mut object)?,
@@ -171,7 +170,7 @@ impl Stage<'_> {
                 Some(_) => {}
             }
         }
-        object.metadata.uid = generate_uid();
+        object.metadata.uid = self.engine.new_uid();
         object.metadata.generation = Generation(0);
         object.metadata.creation_timestamp = Some(whole_seconds(Timestamp::now()));
         Ok(())

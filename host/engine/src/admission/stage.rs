@@ -10,6 +10,7 @@ use setpoint_schema::UnknownFields;
 use setpoint_store::{Entry, Flags, Guard, Mutation, Transaction};
 
 use super::policies::Verdict;
+use crate::reconcile::{APPROVED, Loss};
 use crate::requests::Outcome;
 use crate::{Caller, Catalog, Engine, Error};
 
@@ -53,6 +54,8 @@ pub(crate) enum Action {
     Updated,
     /// Only the status changed.
     Observed,
+    /// Someone agreed to what a held pass would drop or replace.
+    Approved,
     Deleting,
     Deleted,
 }
@@ -61,7 +64,7 @@ impl From<Action> for Outcome {
     fn from(action: Action) -> Self {
         match action {
             Action::Created => Self::Created,
-            Action::Updated | Action::Observed => Self::Updated,
+            Action::Updated | Action::Observed | Action::Approved => Self::Updated,
             Action::Deleting => Self::Deleting,
             Action::Deleted => Self::Deleted,
         }
@@ -166,6 +169,16 @@ impl<'e> Stage<'e> {
         Ok(())
     }
 
+    /// Stages the author's word that these may be lost, in place of any earlier word.
+    pub fn approve(&mut self, entry: &Entry, losses: &[Loss]) {
+        let mut object = entry.object();
+        if let Some(status) = &mut object.status {
+            status[APPROVED] = losses.iter().map(|loss| loss.id.as_str()).collect();
+            let change = self.change(&entry.key, Some(entry), &mut object, Action::Approved);
+            self.push(change, &object, Action::Approved, &[]);
+        }
+    }
+
     /// The mutation that stores `object` in place of `old`, with the same owner and secrets.
     pub(super) fn change(
         &self,
@@ -225,8 +238,13 @@ impl<'e> Stage<'e> {
         self.transaction.mutations.push(change);
     }
 
-    /// A stage with nothing to write does not reach the store.
     pub async fn commit(&mut self) -> Result<Vec<Arc<Entry>>, Error> {
+        self.revise();
+        self.send().await
+    }
+
+    /// Commits the transaction as it is. One with nothing to write does not reach the store.
+    pub async fn send(&mut self) -> Result<Vec<Arc<Entry>>, Error> {
         let transaction = std::mem::take(&mut self.transaction);
         if transaction.mutations.is_empty() && transaction.receipt.is_none() {
             return Ok(Vec::new());

@@ -16,7 +16,8 @@ pub struct Kind {
     /// The stored Definition. A core kind has none.
     pub(crate) source: Option<(ObjectKey, Revision)>,
     /// Compiled at first use, so that many Definitions do not slow a start.
-    schema: OnceLock<Result<Schema, Vec<FieldError>>>,
+    /// The second is with a composite's fields.
+    schemas: [OnceLock<Result<Schema, Vec<FieldError>>>; 2],
     scale: OnceLock<Option<Scale>>,
 }
 
@@ -27,7 +28,7 @@ impl Kind {
             api_version: format!("{}/{}", definition.group, definition.preferred().name),
             definition,
             source,
-            schema: OnceLock::new(),
+            schemas: Default::default(),
             scale: OnceLock::new(),
         }
     }
@@ -70,10 +71,9 @@ impl Kind {
             .find(|version| version.name == name)
     }
 
-    pub(crate) fn schema(&self) -> Result<&Schema, Error> {
-        let compiled = self
-            .schema
-            .get_or_init(|| Schema::compile(&self.definition.schema()));
+    pub(crate) fn schema(&self, is_composite: bool) -> Result<&Schema, Error> {
+        let compiled = self.schemas[usize::from(is_composite)]
+            .get_or_init(|| Schema::compile(&self.definition.extended_schema(is_composite)));
         compiled.as_ref().map_err(|errors| {
             Error::Internal(format!(
                 "the Definition of {} needs mending: {}",

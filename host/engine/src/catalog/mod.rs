@@ -1,5 +1,6 @@
 //! What is installed now: kinds, Compositions, Plugins and Policies, parsed once and read without a lock.
 
+mod composition;
 mod kind;
 mod policy;
 
@@ -10,10 +11,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use setpoint_model::Revision;
 use setpoint_model::kinds::{
-    self, COMPOSITIONS, CompositionSpec, DEFINITIONS, PLUGINS, POLICIES, PluginSpec,
+    self, COMPOSITION_REVISIONS, COMPOSITIONS, DEFINITIONS, PLUGINS, POLICIES, PluginSpec,
 };
 use setpoint_store::{Entry, Range, Store};
 
+pub(crate) use composition::{Composition, CompositionRevision};
 pub use kind::Kind;
 pub(crate) use policy::Policy;
 
@@ -29,13 +31,12 @@ pub struct Catalog {
     named: HashMap<String, Vec<Arc<Kind>>>,
     /// By the resource that they compose, in order of name.
     pub(crate) compositions: HashMap<Arc<str>, Vec<Arc<Composition>>>,
+    /// Also those whose kind is not defined.
+    all_compositions: Vec<Arc<Composition>>,
+    /// By their Composition's name, oldest first.
+    revisions: HashMap<String, Vec<Arc<CompositionRevision>>>,
     pub(crate) plugins: BTreeMap<String, PluginSpec>,
     pub(crate) policies: Vec<Arc<Policy>>,
-}
-
-pub(crate) struct Composition {
-    pub entry: Arc<Entry>,
-    pub spec: CompositionSpec,
 }
 
 /// What makes the objects of a kind real.
@@ -56,7 +57,10 @@ impl Catalog {
     }
 
     pub(crate) fn is_built_from(resource: &str) -> bool {
-        matches!(resource, DEFINITIONS | COMPOSITIONS | PLUGINS | POLICIES)
+        matches!(
+            resource,
+            DEFINITIONS | COMPOSITION_REVISIONS | COMPOSITIONS | PLUGINS | POLICIES
+        )
     }
 
     /// What the store holds now. Whatever has not changed is shared, with its compiled schema.
@@ -93,29 +97,7 @@ impl Catalog {
                 next.add(kind);
             }
         }
-        let known: HashMap<_, _> = self
-            .compositions
-            .values()
-            .flatten()
-            .map(|known| (known.entry.revision, known))
-            .collect();
-        for entry in all(COMPOSITIONS) {
-            let parse = || {
-                Some(Arc::new(Composition {
-                    spec: spec_of(&entry)?,
-                    entry: entry.clone(),
-                }))
-            };
-            if let Some(composition) = known.get(&entry.revision).copied().cloned().or_else(parse)
-                && let composite = &composition.spec.composite_type_ref
-                && let Some(kind) = next.find(&composite.api_version, &composite.kind)
-            {
-                next.compositions
-                    .entry(kind.resource.clone())
-                    .or_default()
-                    .push(composition);
-            }
-        }
+        next.add_compositions(self, all(COMPOSITIONS), all(COMPOSITION_REVISIONS));
         for entry in all(PLUGINS) {
             next.plugins
                 .extend(spec_of(&entry).map(|spec| (entry.key.name().to_owned(), spec)));
@@ -185,8 +167,19 @@ impl Catalog {
         ) {
             (Some(driver), _) => Realizer::Driver(&driver.name),
             (None, Some(compositions)) if !kind.is_record() => Realizer::Compositions(compositions),
+            (None, None) if kind.definition.composite => Realizer::Compositions(&[]),
             _ => Realizer::None,
         }
+    }
+
+    /// Whether objects of the kind may choose a Composition.
+    pub fn is_composite(&self, kind: &Kind) -> bool {
+        matches!(self.realizer(kind), Realizer::Compositions(_))
+    }
+
+    /// The kind's schema, with the fields that the loop adds to it.
+    pub fn schema_of(&self, kind: &Kind) -> Value {
+        kind.definition.extended_schema(self.is_composite(kind))
     }
 
     /// Whether objects of the kind get a status. If not, they are plain data.

@@ -118,6 +118,18 @@ impl Pass<'_> {
         Ok(self.report(report, failure)?)
     }
 
+    /// What the driver sees and would do. It changes nothing, so a plan may call it.
+    pub(super) async fn propose(
+        &mut self,
+        plugin: &str,
+    ) -> Result<(drive::Observation, drive::Proposal), Failure> {
+        let mut session = self.session(plugin).await?;
+        let seen = session.observe().await?;
+        let proposal =
+            Failure::of_call(plugin, session.driver.plan(&session.request, &seen).await)?;
+        Ok((seen, proposal))
+    }
+
     /// Has the driver remove what it made, and says whether that is gone.
     pub(super) async fn undrive(&mut self, plugin: &str) -> Result<bool, Failure> {
         let mut session = self.session(plugin).await?;

@@ -10,6 +10,8 @@ pub struct Failure {
     pub message: String,
     /// Trying again cannot help until something is edited.
     pub(crate) stalled: bool,
+    /// The verdict, if a policy refused a child.
+    pub(crate) denial: Option<Box<serde_json::Value>>,
 }
 
 impl Failure {
@@ -18,6 +20,7 @@ impl Failure {
             reason: reason.into(),
             message: message.into(),
             stalled: false,
+            denial: None,
         }
     }
 
@@ -67,7 +70,18 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let message = error.to_string();
         match error {
-            Error::Denied { .. } | Error::Forbidden(_) => Self::stalled("Denied", message),
+            Error::Denied {
+                subject,
+                policy,
+                errors,
+            } => {
+                let verdict = serde_json::json!({"policy": policy, "result": "denied", "subject": subject, "errors": errors});
+                Self {
+                    denial: Some(Box::new(verdict)),
+                    ..Self::stalled("Denied", message)
+                }
+            }
+            Error::Forbidden(_) => Self::stalled("Denied", message),
             Error::Invalid { .. } | Error::Unreadable(_) | Error::TooLarge(_) => {
                 Self::stalled("Invalid", message)
             }

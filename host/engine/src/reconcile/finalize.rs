@@ -60,7 +60,9 @@ impl Pass<'_> {
             )));
         }
         match &kind.definition.driver_ref {
-            Some(driver) if !self.undrive(&driver.name).await? => {
+            Some(driver)
+                if self.engine.rehearsal.is_none() && !self.undrive(&driver.name).await? =>
+            {
                 Ok(Some(format!("Plugin {:?} to remove it", driver.name)))
             }
             _ => Ok(None),
@@ -102,6 +104,7 @@ impl Pass<'_> {
     pub(super) async fn remove_in_order(&mut self, doomed: &[Arc<Entry>]) -> Result<(), Failure> {
         let catalog = self.stage.catalog.clone();
         for entry in unneeded_first(doomed)
+            .into_iter()
             .filter(|entry| !entry.flags.deleting)
             .take(BATCH)
         {

@@ -2,13 +2,17 @@
 
 mod causes;
 mod compose;
+mod connection;
 mod dependents;
 mod drive;
 mod failure;
 mod finalize;
+mod hold;
 mod observations;
+mod parenthood;
 mod pass;
 mod queue;
+mod rehearsal;
 mod scope;
 
 use std::sync::Arc;
@@ -19,7 +23,17 @@ use setpoint_model::{Digest, ObjectKey, Report, Revision};
 use setpoint_store::{Change, Entry, Range, Store};
 use tokio::sync::watch;
 
-pub use {failure::Failure, observations::Heartbeat, scope::Scope};
+pub(crate) use {
+    compose::Pin,
+    hold::{APPROVED, Loss},
+    rehearsal::{Notes, Rehearsal},
+};
+pub use {
+    compose::{Explanation, RecordedStep, Recording},
+    failure::Failure,
+    observations::Heartbeat,
+    scope::Scope,
+};
 
 use self::causes::Causes;
 use self::dependents::{Dependents, Topic};
@@ -35,6 +49,9 @@ pub(crate) struct Loop {
     causes: Causes,
     dependents: Dependents,
     observations: Observations,
+    recordings: compose::Recordings,
+    contests: compose::Contests,
+    holds: hold::Holds,
     passes: watch::Sender<()>,
 }
 
@@ -52,9 +69,12 @@ impl Loop {
             let is_due = match realizer {
                 _ if entry.flags.deleting || (entry.flags.gone && entry.flags.has_status) => true,
                 // A function may read its own last status. A driver has just seen what it wrote.
-                Some(Realizer::Driver(_)) => previous
-                    .as_ref()
-                    .is_none_or(|old| !is_status_only(old, entry)),
+                Some(Realizer::Driver(_)) => {
+                    previous
+                        .as_ref()
+                        .is_none_or(|old| !is_status_only(old, entry))
+                        || self.holds.has(&entry.key)
+                }
                 Some(Realizer::Compositions(_)) => true,
                 _ => entry.flags.has_status && entry.flags.new_generation,
             };
@@ -94,6 +114,13 @@ impl Loop {
         }
     }
 
+    fn forget(&self, key: &ObjectKey) {
+        self.observations.forget(key);
+        self.recordings.forget(key);
+        self.contests.forget(key);
+        self.holds.set(key, None);
+    }
+
     pub fn subscribe_to_passes(&self) -> watch::Receiver<()> {
         self.passes.subscribe()
     }
@@ -106,14 +133,25 @@ fn recipe(catalog: &Catalog, kind: &Kind) -> Option<(Vec<Revision>, Vec<Option<D
         Realizer::None => None,
         Realizer::Driver(name) => Some((Vec::from_iter(kind.revision()), vec![digest(name)])),
         Realizer::Compositions(all) => {
+            let newest = all
+                .iter()
+                .filter_map(|known| catalog.revisions_of(known.name()).last());
             let revisions = all
                 .iter()
-                .map(|known| known.entry.revision)
-                .chain(kind.revision());
+                .map(|known| &known.entry)
+                .chain(newest.map(|newest| &newest.entry));
             let steps = all.iter().flat_map(|known| &known.spec.pipeline);
+            let digests = steps.map(|step| {
+                catalog
+                    .function(&step.function_ref.name)
+                    .map(|(_, plugin)| plugin.digest)
+            });
             Some((
-                revisions.collect(),
-                steps.map(|step| digest(&step.function_ref.name)).collect(),
+                revisions
+                    .map(|entry| entry.revision)
+                    .chain(kind.revision())
+                    .collect(),
+                digests.collect(),
             ))
         }
     }

@@ -12,9 +12,10 @@ use setpoint_store::Entry;
 use setpoint_telemetry::METRICS;
 
 use super::dependents::Topic;
+use super::hold::Hold;
 use super::observations::Observation;
 use super::queue::{Done, Urgency};
-use super::{Failure, compose, until};
+use super::{Failure, Pin, until};
 use crate::admission::{Author, Stage};
 use crate::catalog::Realizer;
 use crate::{Engine, Error, Kind};
@@ -31,6 +32,7 @@ pub(super) struct Pass<'e> {
     pub object: Object,
     pub stage: Stage<'e>,
     pub done: Done,
+    pub held: Option<Hold>,
     /// Takes effect if the pass commits.
     pub observation: Option<Observation>,
 }
@@ -76,7 +78,7 @@ async fn attempt(engine: &Arc<Engine>, key: &ObjectKey) -> Result<Done, Error> {
         .get(key)
         .zip(stage.catalog.get(key.resource()).cloned())
     else {
-        engine.reconciler.observations.forget(key);
+        engine.reconciler.forget(key);
         return Ok(Done {
             forget: true,
             ..Done::default()
@@ -89,17 +91,24 @@ async fn attempt(engine: &Arc<Engine>, key: &ObjectKey) -> Result<Done, Error> {
         entry,
         stage,
         done: Done::default(),
+        held: None,
         observation: None,
     };
     pass.stage.rely_on(std::slice::from_ref(&pass.entry));
     if let Err(failure) = pass.plan().await {
         pass.fail(failure)?;
     }
+    engine.reconciler.holds.set(key, pass.held.take());
     pass.stage.commit().await?;
     if let Some(observation) = pass.observation {
         engine.reconciler.observations.record(key, observation);
     }
-    Ok(pass.done)
+    // A plan has no time to wait for, and nobody to protect from its pace.
+    Ok(if engine.rehearsal.is_some() {
+        Done::default()
+    } else {
+        pass.done
+    })
 }
 
 impl Pass<'_> {
@@ -109,11 +118,12 @@ impl Pass<'_> {
         }
         let (catalog, kind) = (self.stage.catalog.clone(), self.kind.clone());
         match catalog.realizer(&kind) {
-            Realizer::Driver(plugin) => self.drive(plugin).await,
+            Realizer::Driver(plugin) => match &self.engine.rehearsal {
+                Some(rehearsal) => self.rehearse_driver(plugin, rehearsal).await,
+                None => self.drive(plugin).await,
+            },
             Realizer::Compositions(compositions) => self.compose(compositions).await,
-            Realizer::None if compose::last_composition(&self.object).is_some() => {
-                self.compose(&[]).await
-            }
+            Realizer::None if Pin::of(&self.object).is_some() => self.compose(&[]).await,
             Realizer::None => {
                 self.done.forget = true;
                 Ok(())
@@ -141,12 +151,17 @@ impl Pass<'_> {
 
     /// Stages the object's status, with `Synced` as this pass found it.
     pub fn report(&mut self, mut report: Report, failure: Option<Failure>) -> Result<(), Error> {
+        self.report_hold(&mut report);
+        if let Some(rehearsal) = &self.engine.rehearsal {
+            rehearsal.note_outcome(&self.entry.key, failure.as_ref());
+        }
         match failure {
             None => report.set(Condition::new(SYNCED, Truth::True, "Synced", "")),
             Some(Failure {
                 reason,
                 message,
                 stalled,
+                ..
             }) => {
                 self.done.failed = true;
                 self.depend_on(Topic::Catalog);

@@ -35,6 +35,8 @@ pub(super) struct Done {
     pub failed: bool,
     /// It changed something although its object's spec had not changed.
     pub repaired: bool,
+    /// What else it takes from the allowance that repairs are paid from.
+    pub cost: Duration,
     /// The loop has no more to do with the object.
     pub forget: bool,
 }
@@ -124,8 +126,9 @@ impl Queue {
         } else {
             0
         };
-        if done.repaired {
-            slot.repairs_until = Some(slot.repairs_until.unwrap_or(now).max(now) + REPAIR_INTERVAL);
+        let cost = done.cost + REPAIR_INTERVAL * u32::from(done.repaired);
+        if !cost.is_zero() {
+            slot.repairs_until = Some(slot.repairs_until.unwrap_or(now).max(now) + cost);
         }
         let backoff = done.failed.then(|| {
             let full = FIRST_BACKOFF

@@ -12,6 +12,7 @@ const MAX_ATTEMPTS: usize = 64;
 /// The store's guards keep writes correct without these.
 pub(crate) struct Locks {
     pub objects: Stripes,
+    pub plans: Stripes,
     pub receipts: Stripes,
 }
 
@@ -27,6 +28,7 @@ impl Default for Locks {
         };
         Self {
             objects: stripes(),
+            plans: stripes(),
             receipts: stripes(),
         }
     }

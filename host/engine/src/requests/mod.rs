@@ -8,13 +8,13 @@ mod filter;
 mod history;
 mod list;
 mod locks;
+mod plan;
 mod read;
 mod receipt;
 mod wait;
 mod watch;
 mod write;
 
-pub(crate) use locks::Locks;
 pub use {
     delete::Delete,
     document::Document,
@@ -23,8 +23,10 @@ pub use {
     filter::Filter,
     history::Version,
     list::{List, Page},
+    plan::{Intent, Plan},
     read::Tree,
     wait::{MAX_WAIT, Until},
     watch::{Watch, WatchEvent},
     write::{Outcome, Precondition, Write, Written},
 };
+pub(crate) use {locks::Locks, plan::Shelf};

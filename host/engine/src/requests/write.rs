@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use setpoint_model::kinds::Verb;
-use setpoint_model::{ObjectKey, Revision, generate_name};
+use setpoint_model::{ObjectKey, Revision};
 use setpoint_schema::UnknownFields;
 use setpoint_store::Entry;
 
@@ -210,7 +210,7 @@ impl Engine {
             let key = match (given("name"), given("generateName")) {
                 (Some(name), _) => ObjectKey::new(&kind.resource, namespace, name),
                 (None, Some(prefix)) => {
-                    ObjectKey::new(&kind.resource, namespace, &generate_name(prefix))
+                    ObjectKey::new(&kind.resource, namespace, &self.new_name(prefix))
                 }
                 (None, None) => {
                     return Err(Error::invalid(

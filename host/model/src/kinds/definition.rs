@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{GROUP, Reference, any_object};
+use super::{GROUP, Reference, UpdatePolicy, any_object};
 
 /// Adds a kind to the API. Its name is `PLURAL.GROUP`.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -30,6 +30,19 @@ pub struct DefinitionSpec {
     pub default_composition_ref: Option<Reference>,
     /// The Composition for all composites, whatever they choose.
     pub enforced_composition_ref: Option<Reference>,
+    /// For composites that do not say. `Automatic` unless given.
+    pub default_composition_update_policy: Option<UpdatePolicy>,
+    /// The only connection details that reach an object's Secret. All do, unless given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub connection_secret_keys: Vec<String>,
+    /// Its objects wait for a Composition instead of being plain data, and get Crossplane's labels. An XRD sets this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub composite: bool,
+    /// Its objects are composed by the Compositions of this kind, in the same group. An XRD's `claimNames` sets this.
+    pub claim_of: Option<String>,
+    /// A pass that would drop or replace one of its objects is held until someone applies that plan.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub holds_state: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

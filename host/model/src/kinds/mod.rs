@@ -1,6 +1,7 @@
 //! The kinds that the core itself defines, each with its schema derived from its type.
 
 mod access;
+mod composite;
 mod composition;
 mod definition;
 mod plugin;
@@ -13,13 +14,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use setpoint_structural::structural_schema;
 
-pub use {access::*, composition::*, definition::*, plugin::*, policy::*, secret::*, webhook::*};
+pub use {
+    access::*, composite::*, composition::*, definition::*, plugin::*, policy::*, secret::*,
+    webhook::*,
+};
 
 /// The group of the core's kinds and of its built-in packages'.
 pub const GROUP: &str = "setpoint";
 pub const API_VERSION: &str = "setpoint/v1";
 pub const DEFAULT_NAMESPACE: &str = "default";
 
+pub const COMPOSITION_REVISIONS: &str = "compositionrevisions";
 pub const COMPOSITIONS: &str = "compositions";
 pub const DEFINITIONS: &str = "definitions";
 pub const GLOBAL_ROLE_BINDINGS: &str = "globalrolebindings";
@@ -56,6 +61,10 @@ pub fn core_definitions() -> Vec<DefinitionSpec> {
     ];
     let definition = [("Kind", ".spec.names.kind"), ("Scope", ".spec.scope")];
     let composition = [("Kind", ".spec.compositeTypeRef.kind")];
+    let revision = [
+        ("Composition", ".spec.composition"),
+        ("Revision", ".spec.revision"),
+    ];
     let plugin = [("Grants", ".spec.grants"), ("Digest", ".spec.digest")];
     let policy = [
         ("Plugin", ".spec.pluginRef.name"),
@@ -82,6 +91,13 @@ pub fn core_definitions() -> Vec<DefinitionSpec> {
             &["comp"],
             Cluster,
             &composition,
+        ),
+        core::<RevisionSpec>(
+            "CompositionRevision",
+            COMPOSITION_REVISIONS,
+            &["comprev"],
+            Cluster,
+            &revision,
         ),
         core::<PluginSpec>("Plugin", PLUGINS, &[], Cluster, &plugin),
         core::<PolicySpec>("Policy", POLICIES, &[], Cluster, &policy),

@@ -1,31 +1,28 @@
-//! Stages the writes that turn the stored children into the desired ones, through the same admission as any write.
+//! Stages the writes that make the desired children, through the same admission as any write.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use serde_json::{Value, json};
-use setpoint_model::{Digest, ObjectKey, Report};
-use setpoint_sandbox::wit::compose::DesiredChild;
+use serde_json::Value;
+use setpoint_model::{ObjectKey, Report};
 use setpoint_store::Entry;
 
+use super::Family;
+use super::lineage::Child;
 use super::order::needed_first;
 use super::readiness::{ChildState, Standing};
-use super::{CHILD_NAME, DEPENDS_ON};
 use crate::reconcile::Failure;
-use crate::reconcile::dependents::Topic;
 use crate::reconcile::pass::Pass;
 use crate::{Error, Kind, Outcome};
 
 const MAX_CHILDREN: usize = 1000;
 
 impl Pass<'_> {
+    /// Returns how each child stands, and the keys of all.
     pub(super) async fn plan_children(
         &mut self,
-        desired: Vec<DesiredChild>,
-        discard: &[String],
-        stored: &[Arc<Entry>],
-        may_delete: bool,
-    ) -> Result<Vec<ChildState>, Failure> {
+        desired: Vec<Child>,
+        family: &Family,
+    ) -> Result<(Vec<ChildState>, HashSet<ObjectKey>), Failure> {
         if desired.len() > MAX_CHILDREN {
             return Err(Failure::stalled(
                 "BadPluginOutput",
@@ -34,57 +31,32 @@ impl Pass<'_> {
         }
         let (mut states, mut kept) = (Vec::new(), HashSet::new());
         for child in needed_first(desired)? {
-            let planned = self.plan_child(&child, &states, &mut kept).await;
-            states.extend(
-                planned.map_err(|failure| failure.within(&format!("child {:?}", child.name)))?,
-            );
+            let name = child.name.clone();
+            let planned = self.plan_child(child, family, &states, &mut kept).await;
+            states.extend(planned.map_err(|failure| failure.within(&format!("child {name:?}")))?);
         }
-        let catalog = self.stage.catalog.clone();
-        let is_doomed = |entry: &&Arc<Entry>| {
-            let is_record = catalog
-                .get(entry.key.resource())
-                .is_some_and(|kind| kind.is_record());
-            !kept.contains(&entry.key)
-                && (!is_record || discard.iter().any(|name| name == entry.key.name()))
-        };
-        if may_delete {
-            self.remove_in_order(&stored.iter().filter(is_doomed).cloned().collect::<Vec<_>>())
-                .await?;
-        }
-        Ok(states)
+        Ok((states, kept))
     }
 
     /// A record has no state: it is history, and says nothing of whether its owner is ready.
     async fn plan_child(
         &mut self,
-        child: &DesiredChild,
+        mut child: Child,
+        family: &Family,
         earlier: &[ChildState],
         kept: &mut HashSet<ObjectKey>,
     ) -> Result<Option<ChildState>, Failure> {
-        let mut document = parse(&child.object)?;
-        let kind = self.stage.catalog.kind_of(&document)?.clone();
-        let key = self.place(&kind, child, &mut document)?;
+        let kind = self.stage.catalog.kind_of(&child.document)?.clone();
+        let key = self.place_child(&kind, &child.document, &child.object_name(&self.object))?;
         if !kept.insert(key.clone()) {
             return Err(Failure::stalled(
                 "BadPluginOutput",
                 format!("another child is also {key}"),
             ));
         }
-        let stored = self.engine.store.get(&key);
-        if stored.as_ref().is_some_and(|stored| {
-            stored.owner.as_ref() != Some(&self.entry.key) || !stored.metadata().is_controlled()
-        }) {
-            self.depend_on(Topic::Object(key.clone()));
-            return Err(Failure::new(
-                "Conflict",
-                format!(
-                    "{} exists, and is not this object's child",
-                    kind.describe(&key)
-                ),
-            ));
-        }
+        let stored = self.own_child(&kind, &key)?;
         if kind.is_record() {
-            self.plan_record(&kind, &key, document, stored.as_deref())
+            self.plan_record(&kind, &key, child.document, stored.as_deref())
                 .await?;
             return Ok(None);
         }
@@ -93,39 +65,49 @@ impl Pass<'_> {
                 .iter()
                 .any(|state| state.name == **name && state.is_ready())
         };
-        let standing = match (
-            &stored,
-            child.depends_on.iter().find(|name| !is_ready(name)),
-        ) {
+        let unready = child
+            .depends_on
+            .iter()
+            .find(|name| !is_ready(name))
+            .cloned();
+        child.mark(&family.inherited);
+        let standing = match (stored, unready) {
             (Some(stored), _) if stored.flags.deleting => {
                 Standing::Held("its predecessor's deletion".into())
             }
-            // Only a create waits. What exists is kept up to date, however its dependencies are.
             (None, Some(name)) => Standing::Held(format!("{name:?} to be ready")),
-            _ => {
-                document["metadata"]["annotations"][CHILD_NAME] = json!(child.name);
-                if !child.depends_on.is_empty() {
-                    document["metadata"]["annotations"][DEPENDS_ON] =
-                        json!(json!(child.depends_on).to_string());
-                }
+            // What was made from a dependency's status may be empty while that is unready.
+            (Some(stored), Some(_)) if family.is_same_recipe && family.is_judged_by_host => {
+                self.standing(&kind, Some(&stored))
+            }
+            (stored, _) => {
                 let outcome = self
                     .stage
-                    .admit(&kind, &key, document, stored.as_deref())
+                    .admit(&kind, &key, child.document, stored.as_deref())
                     .await?;
-                self.done.repaired |= outcome != Outcome::Unchanged && self.is_repeat();
-                match stored.filter(|_| outcome == Outcome::Unchanged) {
-                    _ if !self.stage.catalog.is_reconciled(&kind) => Standing::Data,
-                    Some(stored) => Standing::Observed(Box::new(stored.object())),
-                    None => Standing::Written,
+                if outcome != Outcome::Unchanged && family.is_same_recipe {
+                    self.count_repair(&kind, stored.as_deref());
                 }
+                self.standing(
+                    &kind,
+                    stored.as_deref().filter(|_| outcome == Outcome::Unchanged),
+                )
             }
         };
         Ok(Some(ChildState {
-            name: child.name.clone(),
+            name: child.name,
             label: kind.describe(&key),
             said_ready: child.ready,
             standing,
         }))
+    }
+
+    fn standing(&self, kind: &Kind, unchanged: Option<&Entry>) -> Standing {
+        match unchanged {
+            _ if !self.stage.catalog.is_reconciled(kind) => Standing::Data,
+            Some(stored) => Standing::Observed(Box::new(stored.object())),
+            None => Standing::Written,
+        }
     }
 
     /// Its spec is written once, and from then on only its status.
@@ -146,75 +128,5 @@ impl Pass<'_> {
                 .await
                 .map(drop),
         }
-    }
-
-    /// Where the child goes. A namespaced composite reaches no further than its own namespace.
-    fn place(
-        &self,
-        kind: &Kind,
-        child: &DesiredChild,
-        document: &mut Value,
-    ) -> Result<ObjectKey, Failure> {
-        let parent = &self.object.metadata;
-        let metadata = &mut document["metadata"];
-        let asked = metadata["namespace"].as_str().unwrap_or_default();
-        let namespace = match (parent.namespace.as_str(), kind.is_namespaced()) {
-            ("", false) => "",
-            ("", true) if asked.is_empty() => {
-                return Err(Error::invalid(
-                    "metadata.namespace",
-                    "is required, since the composite is global",
-                )
-                .into());
-            }
-            ("", true) => asked,
-            (own, true) if asked.is_empty() || asked == own => own,
-            (own, _) => {
-                return Err(Failure::stalled(
-                    "Denied",
-                    format!("a composite in namespace {own:?} cannot have a child outside it"),
-                ));
-            }
-        };
-        let key = match metadata["name"].as_str().filter(|name| !name.is_empty()) {
-            Some(name) => ObjectKey::new(&kind.resource, namespace, name),
-            None => {
-                let suffix = Digest::of(format!("{} {}", parent.uid, child.name).as_bytes()).hex();
-                let stem = parent.name[..parent.name.len().min(52)].trim_end_matches(['.', '-']);
-                ObjectKey::new(
-                    &kind.resource,
-                    namespace,
-                    &format!("{stem}-{}", &suffix[..10]),
-                )
-            }
-        };
-        if let Value::Object(fields) = metadata {
-            // A function may hand back an object that it observed.
-            fields.retain(|name, _| {
-                !matches!(name.as_str(), "resourceVersion" | "uid" | "ownerReferences")
-            });
-        }
-        Ok(key)
-    }
-}
-
-/// Sound enough to be indexed into: an object, with an object for its metadata and its annotations.
-fn parse(json: &str) -> Result<Value, Failure> {
-    let unusable = |cause: String| {
-        Failure::stalled("BadPluginOutput", format!("it is not an object: {cause}"))
-    };
-    let document =
-        setpoint_documents::from_json(json.as_bytes()).and_then(setpoint_documents::adopt);
-    let document = document.map_err(|error| unusable(error.to_string()))?;
-    let is_map = |value: &Value| value.is_object() || value.is_null();
-    if document.is_object()
-        && is_map(&document["metadata"])
-        && is_map(&document["metadata"]["annotations"])
-    {
-        Ok(document)
-    } else {
-        Err(unusable(
-            "it, its metadata and its annotations must each be a map".into(),
-        ))
     }
 }

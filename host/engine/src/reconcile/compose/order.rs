@@ -1,18 +1,16 @@
 //! Children are created after what they depend on, and deleted before it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use setpoint_sandbox::wit::compose::DesiredChild;
 use setpoint_store::Entry;
 
-use super::DEPENDS_ON;
-use super::pipeline::child_name;
+use super::lineage::{Child, child_name, dependencies};
 use crate::error::abridge;
 use crate::reconcile::Failure;
 
 /// Each child after those that it depends on.
-pub(super) fn needed_first(mut rest: Vec<DesiredChild>) -> Result<Vec<DesiredChild>, Failure> {
+pub(super) fn needed_first(mut rest: Vec<Child>) -> Result<Vec<Child>, Failure> {
     let mut unplaced = HashSet::new();
     if let Some(twice) = rest
         .iter()
@@ -43,30 +41,20 @@ pub(super) fn needed_first(mut rest: Vec<DesiredChild>) -> Result<Vec<DesiredChi
 
 /// Those of the objects that no sibling among them depends on. Edited annotations can make a
 /// circle, which must not keep them for ever: then it is all of them.
-pub(in crate::reconcile) fn unneeded_first(
-    doomed: &[Arc<Entry>],
-) -> impl Iterator<Item = &Arc<Entry>> {
-    let mut needed: HashMap<_, HashSet<String>> = HashMap::new();
-    for entry in doomed.iter().filter(|entry| entry.owner.is_some()) {
-        let names = entry
-            .metadata()
-            .annotations
-            .get(DEPENDS_ON)
-            .and_then(|list| serde_json::from_str::<Vec<String>>(list).ok());
-        needed
-            .entry(&entry.owner)
-            .or_default()
-            .extend(names.into_iter().flatten());
-    }
-    let is_free = move |entry: &Entry| {
-        needed
-            .get(&entry.owner)
-            .is_none_or(|names| !names.contains(child_name(entry)))
-    };
-    let is_circle = !doomed.iter().any(|entry| is_free(entry));
-    doomed
+pub(in crate::reconcile) fn unneeded_first(doomed: &[Arc<Entry>]) -> Vec<&Arc<Entry>> {
+    let siblings = doomed.iter().filter(|entry| entry.owner.is_some());
+    let needed: HashSet<_> = siblings
+        .flat_map(|entry| dependencies(entry).map(|name| (&entry.owner, name)))
+        .collect();
+    let free: Vec<_> = doomed
         .iter()
-        .filter(move |entry| is_circle || is_free(entry))
+        .filter(|entry| !needed.contains(&(&entry.owner, child_name(entry))))
+        .collect();
+    if free.is_empty() {
+        doomed.iter().collect()
+    } else {
+        free
+    }
 }
 
 #[cfg(test)]
@@ -74,9 +62,9 @@ mod tests {
     use super::*;
 
     fn order(children: &[(&str, &[&str])]) -> Result<String, Failure> {
-        let child = |(name, needs): &(&str, &[&str])| DesiredChild {
+        let child = |(name, needs): &(&str, &[&str])| Child {
             name: name.to_string(),
-            object: String::new(),
+            document: serde_json::Value::Null,
             ready: None,
             depends_on: needs.iter().map(ToString::to_string).collect(),
         };

@@ -1,189 +1,126 @@
-//! Calls a Composition's functions in turn, each with the objects that it asks for.
+//! Calls functions in turn, each with the objects that it asks for. It reads nothing by itself, so
+//! the loop, a plan, `setpoint compose` and a replay all get the same answer from the same input.
 
 use std::sync::Arc;
 
-use setpoint_model::{ObjectKey, Report, Selector};
-use setpoint_sandbox::World;
-use setpoint_sandbox::wit::compose::{
-    Desired, DesiredChild, ObservedChild, Provided, Request, Requirement, Response,
-};
-use setpoint_sandbox::wit::types::Matcher;
-use setpoint_store::{Entry, Range};
+use setpoint_model::Digest;
+use setpoint_sandbox::Component;
+use setpoint_sandbox::wit::compose::{Desired, ObservedChild, Remark, Request, Response, Severity};
+use setpoint_sandbox::wit::types::{Condition, Matcher, Provided, Requirement};
 
-use super::CHILD_NAME;
-use crate::catalog::Composition;
-use crate::error::abridge;
 use crate::reconcile::Failure;
-use crate::reconcile::dependents::Topic;
-use crate::reconcile::pass::{Pass, now, report_of};
 
 /// A step may ask for more once it has seen what it asked for, this many times.
 const MAX_ROUNDS: usize = 6;
 const MAX_REQUIREMENTS: usize = 256;
 
+pub(super) struct Step<'a> {
+    pub name: &'a str,
+    pub function: &'a str,
+    pub input: Option<&'a str>,
+    pub component: Arc<Component>,
+}
+
 pub(super) struct Output {
-    pub children: Vec<DesiredChild>,
-    pub discard: Vec<String>,
-    pub report: Report,
+    pub desired: Desired,
+    pub conditions: Vec<Condition>,
+    /// Each with the name of its step.
+    pub results: Vec<(String, Remark)>,
     pub run_again_at: Option<u64>,
-    /// Names what a step needed and did not get.
-    pub missing: Option<Failure>,
+    /// What steps needed and did not get.
+    pub missing: Vec<String>,
 }
 
-/// A record has no annotation, since a user may have made it.
-pub(super) fn child_name(child: &Entry) -> &str {
-    child
-        .metadata()
-        .annotations
-        .get(CHILD_NAME)
-        .map_or(child.key.name(), String::as_str)
+pub(super) fn request(composite: String, observed: Vec<ObservedChild>, now: u64) -> Request {
+    let desired = Desired {
+        status: "{}".into(),
+        children: Vec::new(),
+        discard: Vec::new(),
+        connection: Vec::new(),
+    };
+    Request {
+        composite,
+        observed,
+        desired,
+        context: "{}".into(),
+        input: None,
+        required: Vec::new(),
+        now,
+    }
 }
 
-impl Pass<'_> {
-    pub(super) async fn run_pipeline(
-        &mut self,
-        composition: &Composition,
-        children: &[Arc<Entry>],
-    ) -> Result<Output, Failure> {
-        let observe = |child: &Arc<Entry>| {
-            let is_record = self
-                .stage
-                .catalog
-                .get(child.key.resource())
-                .is_some_and(|kind| kind.is_record());
-            ObservedChild {
-                name: if is_record {
-                    child.key.name()
-                } else {
-                    child_name(child)
-                }
-                .into(),
-                object: child.json().into(),
-            }
-        };
-        let mut request = Request {
-            composite: self.entry.json().into(),
-            observed: children.iter().map(observe).collect(),
-            desired: Desired {
-                status: "{}".into(),
-                children: Vec::new(),
-                discard: Vec::new(),
-                connection: Vec::new(),
-            },
-            context: "{}".into(),
-            input: None,
-            required: Vec::new(),
-            now: now(),
-        };
-        let (mut conditions, mut times, mut missing, mut plugin) =
-            (Vec::new(), Vec::new(), Vec::new(), "");
-        for step in &composition.spec.pipeline {
-            plugin = &step.function_ref.name;
-            request.input = step.input.as_ref().map(|input| input.get().into());
-            let answer = self.run_step(plugin, &mut request, &mut missing).await;
-            let response =
-                answer.map_err(|failure| failure.within(&format!("step {:?}", step.step)))?;
-            (request.desired, request.context) = (response.desired, response.context);
-            conditions.extend(response.conditions);
-            times.extend(response.run_again_at);
-        }
-        Ok(Output {
-            report: report_of(plugin, &request.desired.status, conditions)?,
-            children: request.desired.children,
-            discard: request.desired.discard,
-            run_again_at: times.into_iter().min(),
-            missing: (!missing.is_empty()).then(|| Failure::missing(abridge(missing, "; "))),
-        })
+pub(super) async fn run(
+    steps: &[Step<'_>],
+    mut request: Request,
+    mut provide: impl FnMut(&Requirement) -> Vec<String>,
+    mut after_step: impl FnMut(&str, &Desired),
+) -> Result<Output, Failure> {
+    let (mut conditions, mut results, mut times, mut missing) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for step in steps {
+        let response = call(step, &mut request, &mut provide)
+            .await
+            .map_err(|failure| failure.within(&format!("step {:?}", step.name)))?;
+        let answers = response.requirements.iter().zip(&request.required);
+        missing.extend(
+            answers
+                .filter(|(asked, got)| asked.needed && got.objects.is_empty())
+                .map(|(asked, _)| describe_missing(asked)),
+        );
+        after_step(step.name, &response.desired);
+        (request.desired, request.context) = (response.desired, response.context);
+        conditions.extend(response.conditions);
+        results.extend(
+            response
+                .results
+                .into_iter()
+                .map(|remark| (step.name.to_owned(), remark)),
+        );
+        times.extend(response.run_again_at);
     }
+    Ok(Output {
+        desired: request.desired,
+        conditions,
+        results,
+        run_again_at: times.into_iter().min(),
+        missing,
+    })
+}
 
-    async fn run_step(
-        &mut self,
-        plugin: &str,
-        request: &mut Request,
-        missing: &mut Vec<String>,
-    ) -> Result<Response, Failure> {
-        let component = self
-            .engine
-            .plugin(&self.stage.catalog, plugin, World::Function)
-            .await?;
-        let mut given = Vec::new();
-        request.required.clear();
-        for _ in 0..MAX_ROUNDS {
-            let response = Failure::of_call(plugin, component.compose(request).await)?;
-            if response.requirements == given {
-                let unmet = given
-                    .iter()
-                    .zip(&request.required)
-                    .filter(|(asked, got)| asked.needed && got.objects.is_empty());
-                missing.extend(unmet.map(|(asked, _)| describe_missing(asked)));
-                return Ok(response);
-            }
-            if response.requirements.len() > MAX_REQUIREMENTS {
-                return Err(Failure::of_output(
-                    plugin,
-                    "requirements",
-                    format!("there are more than {MAX_REQUIREMENTS}"),
-                ));
-            }
-            given = response.requirements;
-            request.required = given
-                .iter()
-                .map(|requirement| self.provide(requirement))
-                .collect();
+async fn call(
+    step: &Step<'_>,
+    request: &mut Request,
+    provide: &mut impl FnMut(&Requirement) -> Vec<String>,
+) -> Result<Response, Failure> {
+    request.input = step.input.map(String::from);
+    request.required.clear();
+    let mut given = Vec::new();
+    for _ in 0..MAX_ROUNDS {
+        let response = Failure::of_call(step.function, step.component.compose(request).await)?;
+        if response.requirements == given {
+            return Ok(response);
         }
-        Err(Failure::of_output(
-            plugin,
-            "requirements",
-            format!("they were still changing after {MAX_ROUNDS} calls"),
-        ))
+        if response.requirements.len() > MAX_REQUIREMENTS {
+            return Err(Failure::of_output(
+                step.function,
+                "requirements",
+                format!("there are more than {MAX_REQUIREMENTS}"),
+            ));
+        }
+        given = response.requirements;
+        request.required = given
+            .iter()
+            .map(|asked| Provided {
+                key: asked.key.clone(),
+                objects: provide(asked),
+            })
+            .collect();
     }
-
-    /// A namespaced composite sees its own namespace and the global kinds. A global one sees all.
-    fn provide(&mut self, requirement: &Requirement) -> Provided {
-        let mut provided = Provided {
-            key: requirement.key.clone(),
-            objects: Vec::new(),
-        };
-        let Some(kind) = self
-            .stage
-            .catalog
-            .find(&requirement.api_version, &requirement.kind)
-            .cloned()
-        else {
-            self.depend_on(Topic::Catalog);
-            return provided;
-        };
-        let namespace = if kind.is_namespaced() {
-            self.object.metadata.namespace.clone()
-        } else {
-            String::new()
-        };
-        let found = match &requirement.matcher {
-            Matcher::Name(name) => {
-                let key = ObjectKey::new(&kind.resource, &namespace, name);
-                self.depend_on(Topic::Object(key.clone()));
-                Vec::from_iter(self.stage.read(&key))
-            }
-            Matcher::Labels(labels) => {
-                self.depend_on(Topic::Object(ObjectKey::new(
-                    &kind.resource,
-                    &namespace,
-                    "",
-                )));
-                let selector = Selector::equal_to(labels.iter().cloned());
-                let range = Range {
-                    resource: &kind.resource,
-                    namespace: Some(namespace.as_str()).filter(|name| !name.is_empty()),
-                };
-                let (_, mut entries) = self.engine.store.list(range);
-                entries.retain(|entry| selector.matches(&entry.metadata().labels));
-                self.stage.rely_on(&entries);
-                entries
-            }
-        };
-        provided.objects = found.iter().map(|entry| entry.json().into()).collect();
-        provided
-    }
+    Err(Failure::of_output(
+        step.function,
+        "requirements",
+        format!("they were still changing after {MAX_ROUNDS} calls"),
+    ))
 }
 
 fn describe_missing(requirement: &Requirement) -> String {
@@ -196,5 +133,53 @@ fn describe_missing(requirement: &Requirement) -> String {
                 .collect();
             format!("no {} has the labels {}", requirement.kind, pairs.join(","))
         }
+    }
+}
+
+impl Output {
+    /// All that the pipeline returned, byte for byte.
+    pub fn bytes(&self) -> Vec<u8> {
+        let Desired {
+            status,
+            children,
+            discard,
+            connection,
+        } = &self.desired;
+        let mut bytes = status.as_bytes().to_vec();
+        for child in children {
+            bytes.extend(
+                format!(
+                    "\0{}\0{:?}{:?}\0",
+                    child.name, child.ready, child.depends_on
+                )
+                .bytes(),
+            );
+            bytes.extend(child.object.bytes());
+        }
+        bytes.extend(
+            format!(
+                "\0{discard:?}{connection:?}{:?}{:?}{:?}",
+                self.conditions, self.results, self.run_again_at
+            )
+            .bytes(),
+        );
+        bytes
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.bytes())
+    }
+
+    /// As `status.results` has them.
+    pub fn remarks(&self) -> Vec<serde_json::Value> {
+        let remark = |(step, Remark { severity, message }): &(String, Remark)| {
+            let severity = if *severity == Severity::Warning {
+                "Warning"
+            } else {
+                "Normal"
+            };
+            serde_json::json!({"step": step, "severity": severity, "message": message[..message.floor_char_boundary(1024)]})
+        };
+        self.results.iter().take(32).map(remark).collect()
     }
 }

@@ -76,18 +76,10 @@ pub(super) fn judge(report: &mut Report, children: &[ChildState]) -> Option<Fail
             format!("{}: {}", child.label, ready.message),
         ));
     } else if said.is_none() && unready.is_empty() {
-        report.set(Condition::new(
-            READY,
-            Truth::True,
-            "Available",
-            "all its children are ready",
-        ));
+        report.set(of_unready(Vec::new()));
     } else if said.is_none() || (said == Some(Truth::True) && is_held) {
-        report.set(Condition::new(
-            READY,
-            Truth::False,
-            "Waiting",
-            abridge(unready.iter().map(|child| child.explain()), "; "),
+        report.set(of_unready(
+            unready.iter().map(|child| child.explain()).collect(),
         ));
         if let Some((child, stalled)) = unready
             .iter()
@@ -103,4 +95,18 @@ pub(super) fn judge(report: &mut Report, children: &[ChildState]) -> Option<Fail
     }
     first(SYNCED, Truth::False)
         .map(|(child, synced)| Failure::new(&synced.reason, synced.message).within(&child.label))
+}
+
+/// `Ready`, given what is said of each child that is not.
+pub(super) fn of_unready(unready: Vec<String>) -> Condition {
+    if unready.is_empty() {
+        Condition::new(
+            READY,
+            Truth::True,
+            "Available",
+            "all its children are ready",
+        )
+    } else {
+        Condition::new(READY, Truth::False, "Waiting", abridge(unready, "; "))
+    }
 }

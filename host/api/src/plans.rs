@@ -1,0 +1,111 @@
+//! Plans of several writes at once, and applying a plan by its id.
+
+use axum::Json;
+use axum::extract::{Path, Request, State};
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use setpoint_engine::{Error, Intent, Plan, Written};
+
+use crate::{Api, Authenticated, Params, Problem, body};
+
+/// A package's Definitions can be large.
+const MAX_BYTES: usize = 16 << 20;
+const MAX_ITEMS: usize = 2000;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Query {
+    /// Commits all of it, or none.
+    apply: bool,
+    /// Commits it only if its plan is still this one.
+    plan: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct Batch {
+    items: Vec<Value>,
+    delete: Vec<Value>,
+    namespace: Option<String>,
+}
+
+pub(crate) async fn create(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Params(query): Params<Query>,
+    request: Request,
+) -> Result<Response, Problem> {
+    let (parts, content) = request.into_parts();
+    let limit = if api.engine.is_admin(&caller) {
+        MAX_BYTES
+    } else {
+        setpoint_documents::MAX_BYTES
+    };
+    let bytes = body::read(&parts.headers, content, limit).await?;
+    let document: Value = serde_json::from_slice(&bytes)
+        .map_err(|error| Problem::unreadable(format!("cannot read the body as JSON: {error}")))?;
+    let batch = serde_path_to_error::deserialize(document)
+        .map_err(|error| Error::invalid(error.path().to_string(), error.inner().to_string()));
+    let Batch {
+        items,
+        delete,
+        namespace,
+    } = batch?;
+    if items.len() + delete.len() > MAX_ITEMS {
+        return Err(Error::TooLarge(format!("a plan is of at most {MAX_ITEMS} objects")).into());
+    }
+    let puts = items.into_iter().map(|object| Intent::Put {
+        object,
+        namespace: namespace.clone(),
+    });
+    let intents: Vec<_> = puts
+        .chain(delete.into_iter().map(|reference| Intent::Prune {
+            reference,
+            namespace: namespace.clone(),
+        }))
+        .collect();
+    if query.apply || query.plan.is_some() {
+        Ok(applied(
+            api.engine
+                .apply(&caller, &intents, query.plan.as_deref())
+                .await?,
+        )
+        .into_response())
+    } else {
+        Ok(Json(api.engine.plan(&caller, intents).await?).into_response())
+    }
+}
+
+pub(crate) async fn get(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Path(id): Path<String>,
+) -> Result<Json<Plan>, Problem> {
+    Ok(Json(api.engine.find_plan(&caller, &id).await?))
+}
+
+pub(crate) async fn apply(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, Problem> {
+    Ok(applied(api.engine.apply_plan(&caller, &id).await?))
+}
+
+fn applied(written: Vec<Written>) -> Json<Value> {
+    let item = |Written {
+                    entry,
+                    outcome,
+                    token,
+                    ..
+                }| {
+        let key = &entry.key;
+        let mut item = json!({"resource": key.resource(), "namespace": key.namespace(), "name": key.name(), "result": outcome});
+        if let Some(token) = token {
+            item["token"] = json!(token);
+        }
+        item
+    };
+    Json(json!({"items": written.into_iter().map(item).collect::<Vec<_>>()}))
+}

@@ -1,0 +1,57 @@
+//! Finds the objects that a function asks for, and has a change to them bring another pass.
+
+use std::sync::Arc;
+
+use setpoint_model::{ObjectKey, Selector};
+use setpoint_sandbox::wit::types::{Matcher, Requirement};
+use setpoint_store::{Entry, Range};
+
+use crate::reconcile::dependents::Topic;
+use crate::reconcile::pass::Pass;
+
+impl Pass<'_> {
+    /// A namespaced composite sees its own namespace and the global kinds. A global one sees all.
+    pub(super) fn find_required(&mut self, requirement: &Requirement) -> Vec<Arc<Entry>> {
+        let Some(kind) = self
+            .stage
+            .catalog
+            .find(&requirement.api_version, &requirement.kind)
+            .cloned()
+        else {
+            self.depend_on(Topic::Catalog);
+            return Vec::new();
+        };
+        let namespace = match (
+            self.entry.key.namespace(),
+            requirement.namespace.as_deref().unwrap_or_default(),
+        ) {
+            _ if !kind.is_namespaced() => String::new(),
+            ("", asked) => asked.into(),
+            (own, asked) if asked.is_empty() || asked == own => own.into(),
+            _ => return Vec::new(),
+        };
+        match &requirement.matcher {
+            Matcher::Name(name) => {
+                let key = ObjectKey::new(&kind.resource, &namespace, name);
+                self.depend_on(Topic::Object(key.clone()));
+                Vec::from_iter(self.stage.read(&key))
+            }
+            Matcher::Labels(labels) => {
+                self.depend_on(Topic::Object(ObjectKey::new(
+                    &kind.resource,
+                    &namespace,
+                    "",
+                )));
+                let selector = Selector::equal_to(labels.iter().cloned());
+                let range = Range {
+                    resource: &kind.resource,
+                    namespace: Some(namespace.as_str()).filter(|name| !name.is_empty()),
+                };
+                let (_, mut entries) = self.engine.store.list(range);
+                entries.retain(|entry| selector.matches(&entry.metadata().labels));
+                self.stage.rely_on(&entries);
+                entries
+            }
+        }
+    }
+}
