@@ -4,5 +4,6 @@
 mod harness;
 
 mod api;
+mod compositions;
 mod operations;
 mod services;

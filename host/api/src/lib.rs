@@ -1,5 +1,8 @@
 //! The native HTTP API, and the listener that every door is served on.
 
+// Proving that a handler is `Send` goes through admission into wasmtime.
+#![recursion_limit = "256"]
+
 mod auth;
 mod blobs;
 mod body;

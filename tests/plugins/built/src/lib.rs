@@ -4,7 +4,12 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-const PLUGINS: [&str; 3] = ["unruly-policy", "unruly-function", "unruly-driver"];
+const PLUGINS: [&str; 4] = [
+    "scripted-function",
+    "unruly-policy",
+    "unruly-function",
+    "unruly-driver",
+];
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     // A test is TARGET/PROFILE/deps/NAME. The built-in plugins' folder already has the SDK compiled.
@@ -50,4 +55,9 @@ pub fn function() -> PathBuf {
 /// Does what `spec.mode` says, and imports `machine`.
 pub fn driver() -> PathBuf {
     FOLDER.join("unruly_driver.wasm")
+}
+
+/// Composes what its composite's `spec.children` lists.
+pub fn scripted_function() -> PathBuf {
+    FOLDER.join("scripted_function.wasm")
 }

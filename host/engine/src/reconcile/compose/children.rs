@@ -80,6 +80,12 @@ impl Pass<'_> {
             (Some(stored), Some(_)) if family.is_same_recipe && family.is_judged_by_host => {
                 self.standing(&kind, Some(&stored))
             }
+            (Some(stored), _) if family.is_partial && family.is_judged_by_host => {
+                self.standing(&kind, Some(&stored))
+            }
+            (None, _) if family.is_partial && family.is_judged_by_host => {
+                Standing::Held("an object that is missing".into())
+            }
             (stored, _) => {
                 let outcome = self
                     .stage

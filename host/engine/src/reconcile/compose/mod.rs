@@ -46,6 +46,8 @@ struct Family {
     is_same_recipe: bool,
     /// No function said whether the composite is ready, so its children's readiness is the host's to weigh.
     is_judged_by_host: bool,
+    /// A step did not get something that it needs, so what it made may be incomplete.
+    is_partial: bool,
 }
 
 impl Pass<'_> {
@@ -59,6 +61,7 @@ impl Pass<'_> {
         let family = Family {
             stored,
             inherited,
+            is_partial: !output.missing.is_empty(),
             is_same_recipe: self.is_repeat() && Pin::of(&self.object).as_ref() == Some(&pin),
             is_judged_by_host: output
                 .conditions
