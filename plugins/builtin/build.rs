@@ -15,6 +15,10 @@ const PROFILE: &str = "plugin";
 
 /// Each plugin's crate, which also names its Plugin object, and its grants.
 const PLUGINS: &[(&str, &[&str])] = &[
+    ("function-auto-ready", &[]),
+    ("function-environment-configs", &[]),
+    ("function-patch-and-transform", &[]),
+    ("function-template", &[]),
     ("paas-driver", &["machine"]),
     ("paas-function", &[]),
     ("paas-policy", &[]),
@@ -22,7 +26,7 @@ const PLUGINS: &[(&str, &[&str])] = &[
 ];
 
 /// Folders of YAML files, one object a file.
-const PACKAGES: &[&str] = &["plugins/paas/manifests"];
+const PACKAGES: &[&str] = &["plugins/functions/manifests", "plugins/paas/manifests"];
 
 const APPLY_ORDER: &[&str] = &["Definition", "Composition", "Policy"];
 

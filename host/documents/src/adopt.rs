@@ -1,6 +1,6 @@
 use serde_json::{Map, Value, json};
 
-use crate::{Error, secret};
+use crate::{Error, composition, secret};
 
 type Fields = Map<String, Value>;
 
@@ -30,7 +30,15 @@ pub fn adopt(mut document: Value) -> Result<Value, Error> {
             Some(composite(take_spec(&mut document)?, "Namespaced")?),
         ),
         ("apiextensions.crossplane.io/v1", "Composition") => {
-            ("Composition", Some(composition(take_spec(&mut document)?)?))
+            let mut spec = take_spec(&mut document)?;
+            composition::to_pipeline(&mut spec)?;
+            ("Composition", Some(spec.into()))
+        }
+        ("setpoint/v1", "Composition") => {
+            if let Some(Value::Object(spec)) = document.get_mut("spec") {
+                composition::to_pipeline(spec)?;
+            }
+            return Ok(document);
         }
         ("v1", "Namespace") => ("Namespace", None),
         ("v1", "Secret") => ("Secret", Some(secret::spec(&document)?)),
@@ -159,19 +167,4 @@ fn composite(mut spec: Fields, default_scope: &str) -> Result<Value, Error> {
         }
     }
     definition(spec)
-}
-
-fn composition(mut spec: Fields) -> Result<Value, Error> {
-    let legacy = spec.remove("mode").is_some_and(|mode| mode != "Pipeline");
-    if legacy || spec.contains_key("resources") {
-        return Err(Error::unsupported(
-            "spec.mode",
-            "only Pipeline is supported: move spec.resources into a function-patch-and-transform step",
-        ));
-    }
-    // Crossplane 1 fills this in on every Composition.
-    if spec.get("publishConnectionDetailsWithStoreConfigRef") == Some(&json!({"name": "default"})) {
-        spec.remove("publishConnectionDetailsWithStoreConfigRef");
-    }
-    Ok(spec.into())
 }

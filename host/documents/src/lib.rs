@@ -1,6 +1,7 @@
 //! Reads YAML and JSON within limits, and adopts Kubernetes and Crossplane manifests.
 
 mod adopt;
+mod composition;
 mod error;
 mod json;
 mod limits;

@@ -145,8 +145,8 @@ fn what_cannot_be_adopted_is_named() {
             "data.a",
         ),
         (
-            json!({"apiVersion": crossplane, "kind": "Composition", "spec": {"resources": []}}),
-            "spec.mode",
+            json!({"apiVersion": crossplane, "kind": "Composition", "spec": {"mode": "Pipeline", "resources": [{}]}}),
+            "spec.resources",
         ),
         (
             json!({"apiVersion": crossplane, "kind": "Composition", "spec": 3}),
