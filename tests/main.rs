@@ -5,5 +5,6 @@ mod harness;
 
 mod api;
 mod compositions;
+mod functions;
 mod operations;
 mod services;

@@ -1,0 +1,4 @@
+apiVersion: example.com/v1
+kind: Site
+metadata: {name: shop}
+spec: {stage: test}
