@@ -1,5 +1,6 @@
 //! `function-auto-ready`: marks the children whose `Ready` condition is true.
 
+use serde_json::Map;
 use setpoint_sdk::prelude::*;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -8,7 +9,7 @@ use setpoint_sdk::prelude::*;
 struct Input {
     api_version: Option<String>,
     kind: Option<String>,
-    metadata: Option<Value>,
+    metadata: Option<Map<String, Value>>,
     /// The longest that an answer may be cached. None ever is.
     ttl: Option<String>,
 }

@@ -8,7 +8,7 @@ use setpoint_sdk::prelude::*;
 pub struct Input {
     api_version: Option<String>,
     kind: Option<String>,
-    metadata: Option<Value>,
+    metadata: Option<Map<String, Value>>,
     pub spec: Spec,
 }
 

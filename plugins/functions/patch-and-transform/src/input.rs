@@ -12,7 +12,7 @@ use crate::readiness::Check;
 pub struct Input {
     api_version: Option<String>,
     kind: Option<String>,
-    metadata: Option<Value>,
+    metadata: Option<Map<String, Value>>,
     pub resources: Vec<Resource>,
     pub patch_sets: Vec<PatchSet>,
     pub environment: Environment,
