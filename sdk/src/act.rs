@@ -28,3 +28,14 @@ pub struct Run<Input = NoSettings> {
     pub idempotency_key: String,
     pub now: Instant,
 }
+
+impl<Input> Run<Input> {
+    /// For tests: the first attempt at a step.
+    pub fn new(input: Input) -> Self {
+        Self {
+            input,
+            idempotency_key: "test".into(),
+            now: 0,
+        }
+    }
+}

@@ -10,7 +10,30 @@ pub use crate::bindings::types::{
 };
 use crate::{Condition, Failure, Instant, NoSettings, Object};
 
-/// One step of a pass over a composite.
+/// One step of a pass over a composite. The same request must give the same answer.
+///
+/// ```
+/// use setpoint_sdk::prelude::*;
+///
+/// #[function]
+/// fn compose(request: Compose) -> Result<Composed, Failure> {
+///     let child = |kind| {
+///         let size = &request.composite.spec["size"];
+///         json!({"apiVersion": "example.com/v1", "kind": kind, "spec": {"size": size}})
+///     };
+///     let mut answer = request.pass_on();
+///     answer.desired.children.extend([
+///         Child::new("disk", child("Disk")),
+///         Child::new("server", child("Server")).after(["disk"]),
+///     ]);
+///     Ok(answer)
+/// }
+///
+/// let answer = compose(Compose::new(json!({"spec": {"size": 2}}), NoSettings {})?)?;
+/// assert_eq!(answer.desired.children[0].object["spec"]["size"], 2);
+/// assert_eq!(answer.desired.children[1].depends_on, ["disk"]);
+/// # Ok::<(), Failure>(())
+/// ```
 pub struct Compose<Input = NoSettings> {
     pub composite: Object,
     pub observed: Vec<Observed>,
@@ -56,6 +79,7 @@ pub struct Observed {
     pub object: Object,
 }
 
+/// What the pipeline wants so far.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Desired {
     /// The composite's `status`, without its conditions.
@@ -68,6 +92,7 @@ pub struct Desired {
     pub connection: Vec<ConnectionDetail>,
 }
 
+/// An object that the composite should have. The host sets its namespace and owner, and a name if it has none.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Child {
     /// Identifies the child from pass to pass.
@@ -89,12 +114,14 @@ impl Child {
         }
     }
 
+    /// Creates this child once those are ready, and deletes it before them.
     pub fn after(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.depends_on.extend(names.into_iter().map(Into::into));
         self
     }
 }
 
+/// A step's answer. Start from [`Compose::pass_on`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Composed {
     pub desired: Desired,

@@ -11,6 +11,40 @@ use crate::{Condition, ConnectionDetail, Failure, Instant, Object};
 
 /// One pass is `observe`, `plan`, then `apply` and `observe` again if the plan asks for a change.
 /// An object that is being deleted gets `delete` until an observation finds nothing.
+///
+/// ```
+/// use setpoint_sdk::prelude::*;
+///
+/// struct Markers;
+///
+/// #[driver]
+/// impl Driver for Markers {
+///     type Seen = ();
+///
+///     fn observe(request: &Drive) -> Result<Observation<()>, Failure> {
+///         let exists = files::read(&request.object.metadata.name)?.is_some();
+///         Ok(Observation::new(Identity::Local, exists, ()))
+///     }
+///
+///     fn plan(_: &Drive, observation: &Observation<()>) -> Result<Proposal, Failure> {
+///         Ok(if observation.exists { Action::None } else { Action::Create }.into())
+///     }
+///
+///     fn apply(request: &Drive, _: &Observation<()>) -> Result<Option<String>, Failure> {
+///         files::write(&request.object.metadata.name, b"")?;
+///         Ok(None)
+///     }
+///
+///     fn delete(request: &Drive) -> Result<(), Failure> {
+///         files::remove(&request.object.metadata.name)
+///     }
+/// }
+///
+/// let request = Drive::new(json!({"metadata": {"name": "maintenance"}}))?;
+/// Markers::apply(&request, &Markers::observe(&request)?)?;
+/// assert!(Markers::observe(&request)?.exists);
+/// # Ok::<(), Failure>(())
+/// ```
 pub trait Driver {
     /// What `observe` tells `plan` and `apply`. It is not stored.
     type Seen: Serialize + DeserializeOwned;
@@ -32,6 +66,7 @@ pub trait Driver {
     fn delete(request: &Drive) -> Result<(), Failure>;
 }
 
+/// The object that a call is about.
 #[derive(Clone, Debug, Default)]
 pub struct Drive {
     pub object: Object,
@@ -40,6 +75,17 @@ pub struct Drive {
     pub now: Instant,
 }
 
+impl Drive {
+    /// For tests: the first pass over `object`.
+    pub fn new(object: Value) -> Result<Self, Failure> {
+        Ok(Self {
+            object: serde_json::from_value(object)?,
+            ..Self::default()
+        })
+    }
+}
+
+/// What a driver found.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Observation<Seen> {
     pub exists: bool,

@@ -1,4 +1,17 @@
 //! What a plugin author imports: a policy, a function, a driver or an action in plain Rust, tested natively.
+//!
+//! Start one with `setpoint plugin new DIR --kind KIND`, import the [`prelude`], and put one attribute on one item:
+//!
+//! | Attribute | On | Example |
+//! |---|---|---|
+//! | [`#[policy]`](macro@policy) | `fn(Review<Settings>) -> Verdict` | [`Review`] |
+//! | [`#[function]`](macro@function) | `fn(Compose<Input>) -> Result<Composed, Failure>` | [`Compose`] |
+//! | [`#[driver]`](macro@driver) | `impl Driver` | [`Driver`] |
+//! | [`#[action]`](macro@action) | `fn(Run<Input>) -> Result<Output, Failure>` | [`Run`] |
+//!
+//! The item stays as it was written, so a test calls it directly. The schema of `Settings` or `Input` is derived from the
+//! type, and the server checks each Policy and Composition against it. Drivers and actions reach outside through [`http`]
+//! and [`files`], and drivers also through [`machine`].
 
 #[doc(hidden)]
 #[path = "glue/mod.rs"]

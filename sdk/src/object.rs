@@ -3,12 +3,37 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::de::{MapAccess, Visitor};
+use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Condition, Json};
+use crate::failure::read_field;
+use crate::{Condition, Failure, Json};
 
-/// `spec` and `status` are read untyped, as `spec["replicas"]`, or typed, as `spec.parse::<T>()`.
+/// A stored object. `spec` and `status` are parsed when first read, untyped or typed.
+///
+/// ```
+/// use setpoint_sdk::prelude::*;
+///
+/// #[derive(Debug, Deserialize)]
+/// struct Spec {
+///     ports: Vec<u16>,
+/// }
+///
+/// let mut object: Object = Deserialize::deserialize(json!({
+///     "kind": "Site",
+///     "metadata": {"name": "shop"},
+///     "spec": {"ports": [80, 443]},
+/// }))?;
+/// assert_eq!(object.spec["ports"][0], 80);
+/// assert_eq!(object.spec_as::<Spec>()?.ports, [80, 443]);
+///
+/// object.spec = json!({"ports": [80, "x"]}).into();
+/// assert_eq!(
+///     object.spec_as::<Spec>().unwrap_err().message,
+///     r#"cannot read Site "shop": spec.ports[1]: invalid type: string "x", expected u16"#,
+/// );
+/// # Ok::<(), Failure>(())
+/// ```
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Object {
@@ -22,6 +47,7 @@ pub struct Object {
     pub other: BTreeMap<String, Json>,
 }
 
+/// An object's `metadata`. What is absent is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
@@ -40,6 +66,7 @@ pub struct Metadata {
     pub owner_references: Vec<OwnerReference>,
 }
 
+/// The object that this one was composed for, and is deleted with.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OwnerReference {
@@ -50,6 +77,21 @@ pub struct OwnerReference {
 }
 
 impl Object {
+    /// The spec as a type of your own. A failure names the object and the field.
+    pub fn spec_as<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        self.field_as("spec", &self.spec)
+    }
+
+    /// The status as a type of your own. It is `{}` until it is first written, so give each field a default.
+    pub fn status_as<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        self.field_as("status", &self.status)
+    }
+
+    fn field_as<T: DeserializeOwned>(&self, field: &str, json: &Json) -> Result<T, Failure> {
+        let (kind, name) = (&self.kind, &self.metadata.name);
+        read_field(format_args!("{kind} {name:?}"), field, json.text())
+    }
+
     /// The condition of this type, unless the status speaks of an earlier generation.
     pub fn condition(&self, r#type: &str) -> Option<Condition> {
         #[derive(Deserialize)]

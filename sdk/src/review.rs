@@ -12,6 +12,31 @@ pub use crate::bindings::policy::exports::setpoint::plugin::review::{
 use crate::{Failure, Lazy, Matcher, NoSettings, Object, Requirement};
 
 /// A write that is about to be stored. Its objects are read as `Subject`, which may be any type.
+///
+/// ```
+/// use setpoint_sdk::prelude::*;
+///
+/// #[derive(Deserialize, JsonSchema)]
+/// struct Settings {
+///     /// The label that every object gets.
+///     tier: String,
+/// }
+///
+/// #[policy]
+/// fn review(request: Review<Settings>) -> Verdict {
+///     let tier = &request.settings.tier;
+///     match request.object.metadata.labels.get("tier") {
+///         None => Verdict::mutate(json!({"metadata": {"labels": {"tier": tier}}})),
+///         Some(own) if own == tier => Verdict::allow(),
+///         Some(_) => Verdict::deny("metadata.labels.tier", format!("must be {tier}")),
+///     }
+/// }
+///
+/// let object = json!({"metadata": {"labels": {"tier": "gold"}}});
+/// let verdict = review(Review::create(object, Settings { tier: "free".into() })?);
+/// assert_eq!(verdict.violations()[0].message, "must be free");
+/// # Ok::<(), Failure>(())
+/// ```
 pub struct Review<Settings = NoSettings, Subject = Object> {
     pub operation: Operation,
     /// As it would be stored, with its defaults; for a delete, as it is stored.

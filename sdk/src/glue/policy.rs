@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::Description;
 pub use crate::bindings::policy::exports::setpoint::plugin::review::{Guest, Request};
-use crate::failure::read;
+use crate::failure::{parse, read};
 use crate::{Failure, Lazy, Review, Verdict, Violation};
 
 /// One instance serves all the Policies that name its plugin, in one namespace.
@@ -62,20 +62,6 @@ pub fn review<S: DeserializeOwned + 'static, O: DeserializeOwned, A: IntoAnswer>
             .collect::<Result<_, _>>()?,
     })
     .into_answer()
-}
-
-fn parse<S: DeserializeOwned>(text: &str) -> Result<S, Violation> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(
-        |error| {
-            let cause = error.inner();
-            // The text is the host's rendering, so a place in it would mean nothing to anyone.
-            let place = format!(" at line {} column {}", cause.line(), cause.column());
-            Violation::new(
-                error.path().to_string().trim_start_matches('.'),
-                cause.to_string().trim_end_matches(&place),
-            )
-        },
-    )
 }
 
 /// An instance that the host reuses reads each Policy's settings once.
