@@ -1,5 +1,5 @@
 # Each target first installs what this machine lacks for it.
-export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
+export PATH := $(PATH):$(CURDIR)/target/tools/bin:$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
 .PHONY: run build test lint bench
 
@@ -13,6 +13,7 @@ build:
 # The ignored tests are those that build apps against the real package registries.
 test:
 	@scripts/setup test
+	@scripts/setup-authoring
 	cargo test --workspace --locked --no-fail-fast --tests -- --include-ignored
 	cargo test --workspace --locked --doc
 

@@ -4,6 +4,7 @@
 mod harness;
 
 mod api;
+mod authoring;
 mod compositions;
 mod functions;
 mod operations;

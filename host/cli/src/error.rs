@@ -7,6 +7,8 @@ pub enum Error {
     #[error("{0}")]
     Failed(String),
     #[error(transparent)]
+    Authoring(#[from] setpoint_authoring::Error),
+    #[error(transparent)]
     Client(#[from] setpoint_client::Error),
     #[error(transparent)]
     Engine(#[from] setpoint_engine::Error),
@@ -30,6 +32,7 @@ impl Error {
 
     pub fn exit_code(&self) -> u8 {
         match self {
+            Self::Authoring(error) => error.exit_code(),
             Self::Client(error) => error.exit_code(),
             _ => 1,
         }

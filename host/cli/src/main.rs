@@ -49,6 +49,9 @@ enum Command {
     Compose(compose::Compose),
     /// Run a recorded pass again with no server, and check that it gives the same bytes
     Replay(compose::Replay),
+    /// Start, build, test, publish and install plugins and packages
+    #[command(subcommand)]
+    Plugin(setpoint_authoring::Plugin),
     #[command(flatten)]
     Client(setpoint_client::Command),
 }
@@ -91,6 +94,7 @@ fn run(command: Command) -> Result<(), Error> {
             Command::Restore(restore) => restore.run().await,
             Command::Compose(command) => command.run().await,
             Command::Replay(command) => command.run().await,
+            Command::Plugin(command) => Ok(command.run().await?),
             Command::Client(command) => Ok(setpoint_client::run(command).await?),
         }
     });

@@ -10,7 +10,6 @@ mod history;
 mod logs;
 mod origins;
 mod plan;
-mod plugin;
 mod rollback;
 mod scale;
 mod token;
@@ -53,8 +52,6 @@ pub enum Command {
     Explain(explain::Explain),
     /// Create, list and revoke API tokens
     Token(token::Token),
-    /// Install WebAssembly components
-    Plugin(plugin::Plugin),
 }
 
 /// Runs a command. The caller prints the error, and exits with its [`Error::exit_code`].
@@ -74,7 +71,6 @@ pub async fn run(command: Command) -> Result<(), Error> {
         Command::Events(command) => command.run().await,
         Command::Explain(command) => command.run().await,
         Command::Token(command) => command.run().await,
-        Command::Plugin(command) => command.run().await,
     };
     match result {
         Err(Error::Stdout(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

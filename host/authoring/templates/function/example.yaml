@@ -1,0 +1,6 @@
+apiVersion: example.com/v1
+kind: Storage
+metadata:
+  name: photos
+spec:
+  regions: [eu, us]
