@@ -164,6 +164,14 @@ fn composite(mut spec: Fields, default_scope: &str) -> Result<Value, Error> {
             .and_then(|schema| schema.get_mut("openAPIV3Schema"));
         if let Some(Value::Object(root)) = root {
             root.entry("type").or_insert("object".into());
+            // It also makes `spec` and `status` objects itself, and never reads a default on them.
+            for name in ["spec", "status"] {
+                let part = root.get_mut("properties").and_then(|all| all.get_mut(name));
+                if let Some(Value::Object(part)) = part {
+                    part.entry("type").or_insert("object".into());
+                    part.remove("default");
+                }
+            }
         }
     }
     definition(spec)

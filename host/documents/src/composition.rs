@@ -8,10 +8,8 @@ type Fields = Map<String, Value>;
 
 /// What is malformed is passed on as it is, for the function's schema to name.
 pub(crate) fn to_pipeline(spec: &mut Fields) -> Result<(), Error> {
-    // Crossplane 1 fills this in on every Composition.
-    if spec.get("publishConnectionDetailsWithStoreConfigRef") == Some(&json!({"name": "default"})) {
-        spec.remove("publishConnectionDetailsWithStoreConfigRef");
-    }
+    // It serves only a composite's `publishConnectionDetailsTo`, which is refused where it is written.
+    spec.remove("publishConnectionDetailsWithStoreConfigRef");
     let has_pipeline = spec.get("pipeline").is_some_and(|steps| !is_empty(steps));
     let is_pipeline = match take(spec, "mode") {
         None => has_pipeline,

@@ -16,7 +16,7 @@ spec:
   scope: Namespaced
   composite: true
   defaultCompositionRef: {name: iron}
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object}}}}}]
 ---
 apiVersion: setpoint/v1
 kind: Definition

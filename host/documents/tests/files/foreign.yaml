@@ -18,7 +18,7 @@ spec:
   names: {kind: Pan, plural: pans}
   defaultCompositionRef: {name: iron}
   defaultCompositeDeletePolicy: Foreground
-  versions: [{name: v1, served: true, referenceable: true, schema: {openAPIV3Schema: {}}}]
+  versions: [{name: v1, served: true, referenceable: true, schema: {openAPIV3Schema: {properties: {spec: {default: {a: 1}}}}}}]
 ---
 apiVersion: apiextensions.crossplane.io/v1
 kind: CompositeResourceDefinition

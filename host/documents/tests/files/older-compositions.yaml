@@ -1,5 +1,6 @@
 # Pairs: a spec in the older form, then the spec that it becomes.
 mode: Resources
+publishConnectionDetailsWithStoreConfigRef: {name: vault}
 writeConnectionSecretsToNamespace: secrets
 environment:
   environmentConfigs: [{ref: {name: shared}}]
