@@ -28,7 +28,7 @@ fn explain_names_the_step_behind_each_field_and_its_recording_replays_with_no_se
     };
     assert_eq!(
         (row("spec.size"), row("spec.note")),
-        (vec!["list", "3"], vec!["stamp", "stamped"])
+        (vec!["list", "3"], vec!["stamp", "\"stamped\""])
     );
     let live = api.get(&format!("{STACKS}/s/explain")).expect(200);
     let tenant = api.tenant("default", "viewer");

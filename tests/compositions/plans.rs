@@ -172,7 +172,7 @@ fn a_plan_of_a_new_composition_or_function_shows_every_composite_that_would_chan
             .home
             .run(&["plan", "-f", &file])
             .succeeds()
-            .contains("+ spec.note: new")
+            .contains(r#"+ spec.note: "new""#)
     );
 
     let other = api.get("plugins/function-auto-ready").expect(200)["spec"].clone();
