@@ -1,5 +1,8 @@
 //! What drivers may be granted. Each module links one WIT interface and owns its state.
 
+mod call;
+mod files;
+mod http;
 mod machine;
 
-pub use machine::Machine;
+pub use {files::files, http::http, machine::Machine};

@@ -1,9 +1,10 @@
 //! What every installation has: the default namespace, the built-in packages and an administrator.
 
 use bytes::Bytes;
+use serde::Deserialize;
 use serde_json::{Value, json};
-use setpoint_model::kinds::{API_VERSION, DEFAULT_NAMESPACE, GLOBAL_TOKENS, POLICIES};
-use setpoint_model::{Digest, ObjectKey};
+use setpoint_model::kinds::{API_VERSION, DEFAULT_NAMESPACE, GLOBAL_TOKENS, PLUGINS, POLICIES};
+use setpoint_model::{Digest, Grant, ObjectKey};
 
 use crate::admission::{Author, Stage};
 use crate::{Caller, Delete, Document, Edit, Engine, Error, Write};
@@ -25,6 +26,7 @@ impl Engine {
     ///
     /// An administrator's edit of a built-in object stands until a release changes that object. A Policy
     /// is put back at every start, since its package's driver relies on it.
+    /// A Plugin keeps its grants and its rate through any release.
     pub async fn install_builtins(
         &self,
         components: &[BuiltinComponent],
@@ -65,6 +67,9 @@ impl Engine {
         {
             return Ok(());
         }
+        if let Some(old) = old.as_ref().filter(|_| kind.is(PLUGINS)) {
+            keep_grants(&mut document["spec"], old.object().spec());
+        }
         document["metadata"]["annotations"][BUILT_FROM] = source.into();
         stage.admit(&kind, &key, document, old.as_deref()).await?;
         stage.commit().await?;
@@ -87,4 +92,24 @@ impl Engine {
             .token
             .ok_or_else(|| Error::Internal(format!("{key} is kept by a finalizer: remove that")))
     }
+}
+
+/// Carries over what an administrator set, for each capability that the new component still imports.
+fn keep_grants(new: &mut Value, old: &Value) {
+    let of = |spec: &Value| Vec::<String>::deserialize(&spec["grants"]).unwrap_or_default();
+    let (shipped, mut grants) = (of(new), of(old));
+    let is_among = |all: &[String], grant: &str| {
+        let mut all = all.iter();
+        all.any(|other| Grant::capability(other) == Grant::capability(grant))
+    };
+    grants.retain(|grant| is_among(&shipped, grant));
+    for grant in shipped {
+        if !is_among(&grants, &grant) {
+            grants.push(grant);
+        }
+    }
+    if let Some(rate) = old.get("callsPerSecond").filter(|_| !grants.is_empty()) {
+        new["callsPerSecond"] = rate.clone();
+    }
+    new["grants"] = grants.into();
 }

@@ -3,6 +3,7 @@
 mod diff;
 mod digest;
 mod egress;
+mod grant;
 mod key;
 pub mod kinds;
 mod names;
@@ -15,6 +16,7 @@ pub use {
     diff::{FieldChange, UNKNOWN, diff, is_unknown},
     digest::Digest,
     egress::Egress,
+    grant::{Grant, HostGrant},
     key::ObjectKey,
     names::{generate_name, generate_uid, is_dns_label, is_dns_subdomain},
     object::{Draft, Labels, Metadata, Object, OwnerReference, whole_seconds},

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering;
 
 use setpoint_engine::{Failure, Scope};
 use setpoint_sandbox::Guest;
-use setpoint_sandbox::wit::types;
 use wasmtime::component::{ComponentNamedList, Lift, LinkerInstance, Lower};
 
 use super::{EVERYTHING, Machine, convert, signal, wit};
+use crate::call::define;
 
 struct Call {
     machine: Arc<Machine>,
@@ -110,40 +110,17 @@ where
     Work: Future<Output = Result<Answer, Failure>> + Send + 'static,
 {
     let machine = machine.clone();
-    linker.func_wrap_async(name, move |store, args: Args| {
-        let scope = store
-            .data()
-            .scope()
-            .and_then(|scope| scope.clone().downcast::<Scope>().ok());
+    define(linker, name, move |scope, args| {
         let machine = machine.clone();
-        Box::new(async move {
-            let scope = scope.ok_or_else(|| {
-                wasmtime::Error::msg("the machine can be used only during a pass")
-            })?;
+        async move {
             scope.wake_on(EVERYTHING.into());
-            let answer = if machine.is_silent.load(Ordering::Relaxed) {
-                Err(failure(setpoint_machine::Error::Unavailable(
+            if machine.is_silent.load(Ordering::Relaxed) {
+                return Err(failure(setpoint_machine::Error::Unavailable(
                     "its heartbeat has stopped".into(),
-                )))
-            } else {
-                run(
-                    Call {
-                        machine,
-                        scope: scope.clone(),
-                    },
-                    args,
-                )
-                .await
-            };
-            Ok((answer.map_err(
-                |Failure {
-                     reason, message, ..
-                 }| types::Failure {
-                    reason,
-                    message: scope.redact(message),
-                },
-            ),))
-        })
+                )));
+            }
+            run(Call { machine, scope }, args).await
+        }
     })
 }
 

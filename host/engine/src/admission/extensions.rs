@@ -8,6 +8,7 @@ use setpoint_model::kinds::{
 };
 use setpoint_sandbox::World;
 
+use super::grants::check_grants;
 use super::{Author, Stage};
 use crate::Error;
 use crate::error::abridge;
@@ -38,28 +39,7 @@ impl Stage<'_> {
             .component(spec.digest)
             .await
             .map_err(|error| Error::invalid("spec.digest", error.to_string()))?;
-        let imported = component.capabilities();
-        if let Some(name) = imported
-            .iter()
-            .find(|name| !spec.grants.iter().any(|granted| granted == *name))
-        {
-            return Err(Error::invalid(
-                "spec.grants",
-                format!(
-                    "the component imports the {name} capability, which is not granted: add --grant {name}"
-                ),
-            ));
-        }
-        if let Some(name) = spec
-            .grants
-            .iter()
-            .find(|granted| !imported.contains(&granted.as_str()))
-        {
-            return Err(Error::invalid(
-                "spec.grants",
-                format!("the component does not import a capability {name:?}: leave it out"),
-            ));
-        }
+        check_grants(&spec, component.capabilities())?;
         let users = self.users_of(key.name());
         match users.iter().find(|(world, _)| *world != component.world()) {
             Some((world, user)) => Err(Error::invalid(

@@ -5,6 +5,7 @@ mod defaults;
 mod definitions;
 mod envelope;
 mod extensions;
+mod grants;
 mod owner;
 mod policies;
 mod removal;

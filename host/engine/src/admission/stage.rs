@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::{Map, Value};
 use setpoint_documents::MAX_BYTES;
 use setpoint_model::{Generation, Object, ObjectKey, OwnerReference, READY, Report, Truth};
 use setpoint_schema::UnknownFields;
@@ -177,6 +178,20 @@ impl<'e> Stage<'e> {
             let change = self.change(&entry.key, Some(entry), &mut object, Action::Approved);
             self.push(change, &object, Action::Approved, &[]);
         }
+    }
+
+    /// Stages one field of the status. The rest stays as it was observed, of whichever generation.
+    pub fn amend_status(&mut self, entry: &Entry, field: &str, value: Option<Value>) {
+        let mut object = entry.object();
+        let mut fields = match object.status.take() {
+            Some(Value::Object(fields)) => fields,
+            _ => Map::new(),
+        };
+        fields.remove(field);
+        fields.extend(value.map(|value| (field.into(), value)));
+        object.status = (!fields.is_empty()).then(|| fields.into());
+        let change = self.change(&entry.key, Some(entry), &mut object, Action::Observed);
+        self.push(change, &object, Action::Observed, &[]);
     }
 
     /// The mutation that stores `object` in place of `old`, with the same owner and secrets.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use setpoint_model::kinds::NAMESPACES;
+use setpoint_model::kinds::{NAMESPACES, SECRETS};
 use setpoint_model::{Condition, ObjectKey, READY, Report, STALLED, Truth};
 use setpoint_store::{Entry, Range};
 
@@ -96,6 +96,10 @@ impl Pass<'_> {
                     .is_some_and(|owner| owner.namespace() == namespace)
             };
             contents.extend(entries.into_iter().filter(|entry| !goes_with_owner(entry)));
+        }
+        // A driver needs its credentials until it has removed what it made.
+        if contents.iter().any(|entry| entry.key.resource() != SECRETS) {
+            contents.retain(|entry| entry.key.resource() != SECRETS);
         }
         contents
     }

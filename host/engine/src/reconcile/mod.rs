@@ -48,6 +48,7 @@ pub(crate) struct Loop {
     queue: Queue,
     causes: Causes,
     dependents: Dependents,
+    drivers: drive::Drivers,
     observations: Observations,
     recordings: compose::Recordings,
     contests: compose::Contests,

@@ -101,6 +101,24 @@ impl Observations {
         self.seen.write().insert(key.clone(), observation);
     }
 
+    /// Lets a status from before the restart stand as if it had just been seen, unless that has been done.
+    /// It is still shown with the time when it was written.
+    pub fn resume(&self, entry: &Entry, lifetime: Duration) -> bool {
+        let Ok(age) = Duration::try_from(self.started.duration_since(entry.at)) else {
+            return false;
+        };
+        let mut seen = self.seen.write();
+        let is_first = !seen.contains_key(&entry.key);
+        if is_first {
+            let observation = Observation {
+                at: entry.at,
+                ..Observation::once(lifetime.saturating_add(age))
+            };
+            seen.insert(entry.key.clone(), observation);
+        }
+        is_first
+    }
+
     pub fn forget(&self, key: &ObjectKey) {
         self.seen.write().remove(key);
     }

@@ -1,10 +1,15 @@
 //! What a capability may know and do on behalf of the object that a driver was called for.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use parking_lot::Mutex;
-use setpoint_model::ObjectKey;
-use setpoint_model::kinds::{MASK, SECRETS};
+use serde_json::{Map, Value, json};
+use setpoint_model::kinds::{MASK, PluginSpec, SECRETS};
+use setpoint_model::{Grant, ObjectKey};
 
 use super::dependents::Topic;
 use super::{Failure, Heartbeat};
@@ -12,27 +17,73 @@ use crate::Engine;
 
 /// Shorter values are too likely to be ordinary words of a message.
 const MIN_REDACTED: usize = 4;
+/// The most Secrets that are opened because a spec seems to name them.
+const MAX_NAMED: usize = 64;
 
 pub struct Scope {
     engine: Arc<Engine>,
     key: ObjectKey,
+    plugin: String,
+    grants: Vec<Grant>,
+    rate: Option<NonZeroU32>,
     heartbeat: Mutex<Option<Arc<Heartbeat>>>,
-    revealed: Mutex<Vec<String>>,
+    /// The longest first, so that no secret is masked in part because it holds another.
+    concealed: Mutex<Vec<String>>,
+    changes: AtomicUsize,
 }
 
 impl Scope {
-    pub(super) fn new(engine: Arc<Engine>, key: ObjectKey) -> Self {
+    pub(super) fn new(
+        engine: Arc<Engine>,
+        key: ObjectKey,
+        plugin: &str,
+        spec: &PluginSpec,
+    ) -> Self {
         Self {
             engine,
             key,
+            plugin: plugin.into(),
+            grants: spec.grants.iter().flat_map(|text| text.parse()).collect(),
+            rate: spec.calls_per_second,
             heartbeat: Mutex::default(),
-            revealed: Mutex::default(),
+            concealed: Mutex::default(),
+            changes: AtomicUsize::new(0),
         }
     }
 
     /// The only namespace that the driver may act in. Empty for a global object.
     pub fn namespace(&self) -> &str {
         self.key.namespace()
+    }
+
+    pub fn plugin(&self) -> &str {
+        &self.plugin
+    }
+
+    pub fn grants(&self) -> &[Grant] {
+        &self.grants
+    }
+
+    /// Waits until the plugin's rate allows one more call.
+    pub async fn pace(&self) {
+        if let Some(rate) = self.rate {
+            let paces = &self.engine.reconciler.drivers.paces;
+            tokio::time::sleep_until(paces.call(&self.plugin, rate)).await;
+        }
+    }
+
+    /// To be called before whatever may change the outside. A create that fails after it is in doubt.
+    pub fn begin_change(&self) {
+        self.changes.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Says that the change that was begun certainly did not happen.
+    pub fn retract_change(&self) {
+        self.changes.fetch_sub(1, Ordering::Relaxed);
+    }
+
+    pub(super) fn changes(&self) -> usize {
+        self.changes.load(Ordering::Relaxed)
     }
 
     /// Brings another pass when [`Engine::signal`] is called with this. To be called before the read.
@@ -48,28 +99,89 @@ impl Scope {
         *self.heartbeat.lock() = Some(heartbeat);
     }
 
+    pub(super) fn heartbeat(&self) -> Option<Arc<Heartbeat>> {
+        self.heartbeat.lock().clone()
+    }
+
     /// A value for the capability to use. It must not be handed to the driver.
     pub fn secret(&self, name: &str, key: &str) -> Result<String, Failure> {
-        let secret = ObjectKey::new(SECRETS, self.namespace(), name);
+        let (namespace, name) = match self.namespace() {
+            // Only an administrator can write a global object.
+            "" => name.split_once('/').ok_or_else(|| {
+                Failure::missing(format!(
+                    "a global object names a Secret as NAMESPACE/NAME, not as {name:?}"
+                ))
+            })?,
+            own => (own, name),
+        };
+        let secret = ObjectKey::new(SECRETS, namespace, name);
         self.engine
             .reconciler
             .dependents
             .add(&self.key, Topic::Object(secret));
-        let value = self.engine.secret_value(self.namespace(), name, key)?;
-        self.revealed.lock().push(value.clone());
+        let value = self.engine.secret_value(namespace, name, key)?;
+        self.conceal(&value);
         Ok(value)
     }
 
-    /// The text without the secret values that this pass has used.
-    pub fn redact(&self, text: String) -> String {
-        let revealed = self.revealed.lock();
-        revealed
-            .iter()
-            .filter(|value| value.len() >= MIN_REDACTED)
-            .fold(text, |text, value| text.replace(value, MASK))
+    /// Keeps a value out of what [`Self::redact`] returns, also in the forms that it is often quoted in.
+    pub fn conceal(&self, value: &str) {
+        if value.len() < MIN_REDACTED {
+            return;
+        }
+        let quoted = json!(value).to_string();
+        let forms = [
+            value,
+            value.trim(),
+            &quoted[1..quoted.len() - 1],
+            &STANDARD_NO_PAD.encode(value),
+        ];
+        let mut concealed = self.concealed.lock();
+        for form in forms {
+            if form.len() >= MIN_REDACTED && !concealed.iter().any(|known| known == form) {
+                let place = concealed.partition_point(|known| known.len() > form.len());
+                concealed.insert(place, form.into());
+            }
+        }
     }
 
-    pub(super) fn heartbeat(&self) -> Option<Arc<Heartbeat>> {
-        self.heartbeat.lock().clone()
+    /// Conceals what each `{name, key}` in a spec refers to: a server may give back what an earlier pass sent it.
+    pub(super) fn conceal_named_in(&self, spec: &Value) {
+        let (mut pending, mut named) = (vec![spec], 0);
+        while let Some(value) = pending.pop().filter(|_| named < MAX_NAMED) {
+            if let (Some(name), Some(key)) = (value["name"].as_str(), value["key"].as_str()) {
+                named += usize::from(self.secret(name, key).is_ok());
+            }
+            pending.extend(value.as_array().into_iter().flatten());
+            pending.extend(value.as_object().into_iter().flat_map(Map::values));
+        }
+    }
+
+    /// The text without the secret values that this pass knows of.
+    pub fn redact(&self, text: String) -> String {
+        let concealed = self.concealed.lock();
+        concealed.iter().fold(text, |text, value| {
+            if text.contains(value) {
+                text.replace(value, MASK)
+            } else {
+                text
+            }
+        })
+    }
+
+    /// Redacts the strings in a document, which stays well formed.
+    pub fn redact_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.redact(std::mem::take(text)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
+            Value::Object(fields) => self.redact_fields(fields),
+            _ => {}
+        }
+    }
+
+    pub(super) fn redact_fields(&self, fields: &mut Map<String, Value>) {
+        fields
+            .values_mut()
+            .for_each(|value| self.redact_json(value));
     }
 }

@@ -1,0 +1,181 @@
+//! The `http` capability: requests to granted hosts, with secrets put in on the way out and masked on the way back.
+
+mod outgoing;
+mod response;
+
+use std::net::IpAddr;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use reqwest::header::LOCATION;
+use reqwest::{Client, StatusCode};
+use setpoint_engine::{Failure, Scope};
+use setpoint_model::{Egress, Grant};
+use setpoint_sandbox::Capability;
+use url::{Host, Url};
+
+use self::outgoing::Outgoing;
+use crate::call::define;
+
+mod bindings {
+    wasmtime::component::bindgen!({
+        path: ["../../wit", "wit"],
+        world: "setpoint:capabilities/http-host",
+        with: { "setpoint:plugin/types": setpoint_sandbox::wit::types },
+    });
+}
+use bindings::setpoint::plugin::http as wit;
+
+const INTERFACE: &str = "setpoint:plugin/http@0.1.0";
+/// Of a request with its redirects. It leaves the driver time to say what happened.
+const MAX_TIME: Duration = Duration::from_secs(20);
+const MAX_BODY_BYTES: usize = 4 << 20;
+const MAX_REDIRECTS: usize = 5;
+
+/// For a host that was granted as `localhost`.
+static LOOPBACK: LazyLock<Route> = LazyLock::new(|| {
+    let loopback = [
+        IpAddr::from([127, 0, 0, 1]),
+        std::net::Ipv6Addr::LOCALHOST.into(),
+    ];
+    Route::new(Egress {
+        allowed: loopback.map(Into::into).into(),
+    })
+});
+
+struct Route {
+    egress: Egress,
+    client: Client,
+}
+
+/// A granted name must resolve to an address that `egress` permits. A granted address needs nothing more.
+pub fn http(egress: Egress) -> Capability {
+    let route = Arc::new(Route::new(egress));
+    Capability {
+        name: "http",
+        interface: INTERFACE,
+        link: Box::new(move |linker| {
+            let route = route.clone();
+            define(
+                &mut linker.instance(INTERFACE)?,
+                "send",
+                move |scope, (request,)| send(route.clone(), scope, request),
+            )
+        }),
+    }
+}
+
+async fn send(
+    route: Arc<Route>,
+    scope: Arc<Scope>,
+    request: wit::Request,
+) -> Result<wit::Response, Failure> {
+    let asked = request
+        .timeout_ms
+        .map(|ms| Duration::from_millis(ms.into()));
+    let limit = asked.map_or(MAX_TIME, |asked| asked.min(MAX_TIME));
+    let mut outgoing = Outgoing::new(request, &scope)?;
+    let exchange = async {
+        for _ in 0..=MAX_REDIRECTS {
+            let response = route.send_once(&scope, &outgoing).await?;
+            let status = response.status();
+            let location = response.headers().get(LOCATION);
+            match location.and_then(|location| location.to_str().ok()) {
+                Some(location) if matches!(status.as_u16(), 301..=303 | 307 | 308) => {
+                    outgoing.redirect(status, location, &scope)?
+                }
+                _ => return response::read(response, &scope).await,
+            }
+            scope.pace().await;
+        }
+        let message = format!("the request was redirected more than {MAX_REDIRECTS} times");
+        Err(Failure::new("BadRedirect", message))
+    };
+    tokio::time::timeout(limit, exchange).await.map_err(|_| {
+        Failure::new(
+            "Timeout",
+            format!("the server did not answer within {limit:?}"),
+        )
+    })?
+}
+
+impl Route {
+    fn new(egress: Egress) -> Self {
+        Self {
+            client: setpoint_outbound::client(egress.clone()),
+            egress,
+        }
+    }
+
+    async fn send_once(
+        &self,
+        scope: &Scope,
+        outgoing: &Outgoing,
+    ) -> Result<reqwest::Response, Failure> {
+        let client = self.client_for(scope, &outgoing.url)?;
+        let may_change = !outgoing.method.is_safe();
+        if may_change {
+            scope.begin_change();
+        }
+        let sent = client.execute(outgoing.request()).await;
+        // After a 5xx or a broken connection, the server may have done the work.
+        let did_nothing = sent
+            .as_ref()
+            .map_or_else(reqwest::Error::is_connect, |response| {
+                response.status().is_client_error() || asks_to_resend(response.status())
+            });
+        if may_change && did_nothing {
+            scope.retract_change();
+        }
+        sent.map_err(|error| unreachable(&outgoing.url, error))
+    }
+
+    fn client_for(&self, scope: &Scope, url: &Url) -> Result<&Client, Failure> {
+        let covers = |grant: &Grant| matches!(grant, Grant::Http(Some(host)) if host.covers(url));
+        if !scope.grants().iter().any(covers) {
+            let (plugin, host) = (scope.plugin(), authority(url));
+            return Err(Failure::new(
+                "NotGranted",
+                format!(
+                    "the host {host} is not granted: an administrator can add \"http={host}\" to spec.grants of Plugin {plugin:?}"
+                ),
+            ));
+        }
+        let route = match url.host() {
+            Some(Host::Domain("localhost")) => &LOOPBACK,
+            Some(Host::Domain(_)) => self,
+            _ => return Ok(&self.client),
+        };
+        setpoint_outbound::check(url, &route.egress)
+            .map_err(|error| Failure::new("NotGranted", error.to_string()))?;
+        Ok(&route.client)
+    }
+}
+
+fn asks_to_resend(status: StatusCode) -> bool {
+    matches!(
+        status,
+        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+    )
+}
+
+fn authority(url: &Url) -> String {
+    let port = url.port_or_known_default().unwrap_or_default();
+    format!("{}:{port}", url.host_str().unwrap_or_default())
+}
+
+fn unreachable(url: &Url, error: reqwest::Error) -> Failure {
+    let cause = setpoint_outbound::cause(error);
+    Failure::new(
+        "Unreachable",
+        format!("no answer from {}: {cause}", authority(url)),
+    )
+}
+
+fn too_large(what: &str) -> Failure {
+    let message = format!(
+        "the {what} is over the limit of {} MiB",
+        MAX_BODY_BYTES >> 20
+    );
+    Failure::new("TooLarge", message)
+}

@@ -1,0 +1,149 @@
+//! One instance of a driver, for one pass: its calls, and what may be shown of their answers.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use setpoint_model::Report;
+use setpoint_sandbox::wit::drive::{Observation, Proposal, Request};
+use setpoint_sandbox::{Driver, World};
+
+use super::external::{self, External};
+use super::management::Management;
+use crate::reconcile::pass::{Pass, now, report_of};
+use crate::reconcile::{Failure, Scope};
+
+const MAX_ID_BYTES: usize = 2048;
+
+pub(super) struct Session<'a> {
+    plugin: &'a str,
+    driver: Driver,
+    pub scope: Arc<Scope>,
+    pub request: Request,
+    pub management: Management,
+    /// As this pass knows it. It is stored with the status, or sooner by [`Pass::remember`].
+    pub external: External,
+    /// The machine's units are the host's own, and report their changes, so they need no bookkeeping.
+    pub is_on_machine: bool,
+}
+
+impl Pass<'_> {
+    /// None when the driver's rate puts the pass off.
+    pub(super) async fn session<'a>(
+        &mut self,
+        plugin: &'a str,
+        management: Management,
+    ) -> Result<Option<Session<'a>>, Failure> {
+        let catalog = self.stage.catalog.clone();
+        let component = self.engine.plugin(&catalog, plugin, World::Driver).await?;
+        let spec = &catalog.plugins[plugin];
+        if let Some(name) = component
+            .capabilities()
+            .iter()
+            .find(|name| !spec.grants(name))
+        {
+            return Err(Failure::new(
+                "NotGranted",
+                format!("Plugin {plugin:?} imports the {name} capability, which is not granted"),
+            ));
+        }
+        if let Some(rate) = spec.calls_per_second {
+            let is_urgent = !self.is_repeat() || self.entry.flags.deleting;
+            let paces = &self.engine.reconciler.drivers.paces;
+            if let Err(delay) = paces.admit(plugin, rate, is_urgent) {
+                self.again_in(delay);
+                return Ok(None);
+            }
+        }
+        let is_on_machine = spec.grants("machine");
+        let key = self.entry.key.clone();
+        let scope = Arc::new(Scope::new(self.engine.clone(), key, plugin, spec));
+        if spec.grants("http") {
+            scope.conceal_named_in(self.object.spec());
+        }
+        let driver = component
+            .drive(scope.clone())
+            .await
+            .map_err(|error| Failure::of_plugin(plugin, error))?;
+        let external = External::of(&self.object).unwrap_or_default();
+        Ok(Some(Session {
+            plugin,
+            driver,
+            scope,
+            request: Request {
+                object: self.entry.json().into(),
+                external_id: external.id.clone().or(management.id_to_try(&external)),
+                now: now(),
+            },
+            management,
+            external,
+            is_on_machine,
+        }))
+    }
+}
+
+impl Session<'_> {
+    pub async fn observe(&mut self) -> Result<Observation, Failure> {
+        let seen = Failure::of_call(self.plugin, self.driver.observe(&self.request).await)?;
+        self.check_id(&seen.external_id)?;
+        Ok(seen)
+    }
+
+    pub async fn plan(&mut self, seen: &Observation) -> Result<Proposal, Failure> {
+        Failure::of_call(self.plugin, self.driver.plan(&self.request, seen).await)
+    }
+
+    pub async fn apply(&mut self, seen: &Observation) -> Result<Option<String>, Failure> {
+        let id = Failure::of_call(self.plugin, self.driver.apply(&self.request, seen).await)?;
+        self.check_id(&id)?;
+        Ok(id)
+    }
+
+    pub async fn delete(&mut self) -> Result<(), Failure> {
+        Failure::of_call(self.plugin, self.driver.delete(&self.request).await)
+    }
+
+    /// Takes this as the resource's id from now on.
+    pub fn identify(&mut self, id: String) {
+        self.request.external_id = Some(id.clone());
+        self.external.id = Some(id);
+    }
+
+    fn check_id(&self, id: &Option<String>) -> Result<(), Failure> {
+        match id {
+            Some(id) if !(1..=MAX_ID_BYTES).contains(&id.len()) => Err(Failure::of_output(
+                self.plugin,
+                "external id",
+                format!("it must have 1 to {MAX_ID_BYTES} bytes"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// The status that an observation makes, with the host's own field and without secrets.
+    pub fn report(&self, seen: &Observation) -> Result<Report, Failure> {
+        let mut report = report_of(self.plugin, &seen.status, seen.conditions.clone())?;
+        for condition in &mut report.conditions {
+            for text in [&mut condition.reason, &mut condition.message] {
+                *text = self.scope.redact(std::mem::take(text));
+            }
+        }
+        // The machine gives no secret back, and a short one could garble the commands in a status.
+        if !self.is_on_machine {
+            self.scope.redact_fields(&mut report.fields);
+        }
+        report.fields.remove(external::FIELD);
+        if self.external != External::default() {
+            let field = external::FIELD.into();
+            report.fields.insert(field, json!(self.external));
+        }
+        Ok(report)
+    }
+
+    pub fn redact(&self, failure: Failure) -> Failure {
+        Failure {
+            reason: self.scope.redact(failure.reason),
+            message: self.scope.redact(failure.message),
+            ..failure
+        }
+    }
+}
