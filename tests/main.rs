@@ -6,6 +6,7 @@ mod harness;
 mod api;
 mod authoring;
 mod compositions;
+mod drivers;
 mod functions;
 mod operations;
 mod services;

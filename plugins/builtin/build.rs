@@ -19,6 +19,7 @@ const PLUGINS: &[(&str, &[&str])] = &[
     ("function-environment-configs", &[]),
     ("function-patch-and-transform", &[]),
     ("function-template", &[]),
+    ("http-driver", &["http"]),
     ("paas-driver", &["machine"]),
     ("paas-function", &[]),
     ("paas-policy", &[]),
@@ -26,7 +27,7 @@ const PLUGINS: &[(&str, &[&str])] = &[
 ];
 
 /// Folders of YAML files, one object a file.
-const PACKAGES: &[&str] = &["plugins/functions/manifests", "plugins/paas/manifests"];
+const PACKAGES: &[&str] = &["plugins/functions/manifests", "plugins/http/manifests", "plugins/paas/manifests"];
 
 const APPLY_ORDER: &[&str] = &["Definition", "Composition", "Policy"];
 

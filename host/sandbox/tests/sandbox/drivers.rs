@@ -1,11 +1,12 @@
-//! A driver's pass.
+//! A driver's pass, and an action's run.
 
 use std::sync::Arc;
 
 use serde_json::json;
+use setpoint_sandbox::wit::act;
 use setpoint_sandbox::wit::drive::{Action, Request};
 use setpoint_sandbox::{Error, LIMITS, World};
-use setpoint_test_plugins::driver;
+use setpoint_test_plugins::{action, driver};
 
 use crate::fixture::{Notes, plugin};
 
@@ -67,4 +68,22 @@ async fn a_pass_waits_for_a_slot() {
     assert!(futures::poll!(&mut waiting).is_pending());
     passes.pop();
     waiting.await.unwrap();
+}
+
+#[tokio::test]
+async fn an_action_describes_its_input_and_runs_with_its_key() {
+    let component = plugin(action()).await;
+    assert_eq!(
+        (component.world(), component.capabilities()),
+        (World::Action, &["http"][..])
+    );
+    let schema = component.describe().await.unwrap().settings_schema;
+    assert!(schema.unwrap().contains("url"));
+    let request = act::Request {
+        input: "{}".into(),
+        idempotency_key: "step-1".into(),
+        now: 0,
+    };
+    let output = component.run(Arc::new(()), &request).await.unwrap();
+    assert_eq!(output.unwrap(), r#"{"key":"step-1"}"#);
 }

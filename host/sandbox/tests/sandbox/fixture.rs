@@ -13,6 +13,7 @@ use wasmtime::StoreContextMut;
 
 pub type Notes = Mutex<Vec<String>>;
 
+const HTTP: &str = "setpoint:plugin/http@0.1.0";
 const MACHINE: &str = "setpoint:plugin/machine@0.1.0";
 
 /// `note` writes to the `Notes` that are the pass's scope. For the checkout `hang`, it never returns.
@@ -38,8 +39,22 @@ fn machine() -> Capability {
     }
 }
 
+/// It links, and is not to be called.
+fn http() -> Capability {
+    Capability {
+        name: "http",
+        interface: HTTP,
+        link: Box::new(|linker| {
+            let refuse = |_: StoreContextMut<'_, Guest>, _, _: &[_], _: &mut [_]| {
+                wasmtime::bail!("no network")
+            };
+            linker.instance(HTTP)?.func_new("send", refuse)
+        }),
+    }
+}
+
 pub fn sandbox_in(cache: &Path) -> Sandbox {
-    Sandbox::new(cache.into(), vec![machine()]).unwrap()
+    Sandbox::new(cache.into(), vec![machine(), http()]).unwrap()
 }
 
 /// With a cache that all tests share, so that each plugin is compiled once.

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-const PLUGINS: [&str; 4] = [
+const PLUGINS: &[&str] = &[
+    "file-driver",
+    "ping-action",
+    "powerdns-driver",
     "scripted-function",
     "unruly-policy",
     "unruly-function",
@@ -28,7 +31,7 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
             "--target=wasm32-wasip2",
             "--profile=plugin",
         ])
-        .args(PLUGINS.map(|name| format!("--package={name}")))
+        .args(PLUGINS.iter().map(|name| format!("--package={name}")))
         .env("CARGO_TARGET_DIR", &target_dir)
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
         .env_remove("RUSTFLAGS")
@@ -60,4 +63,19 @@ pub fn driver() -> PathBuf {
 /// Composes what its composite's `spec.children` lists.
 pub fn scripted_function() -> PathBuf {
     FOLDER.join("scripted_function.wasm")
+}
+
+/// Keeps `spec.text` in the file at `spec.path`, and imports `files`.
+pub fn file_driver() -> PathBuf {
+    FOLDER.join("file_driver.wasm")
+}
+
+/// Posts to `input.url`, if there is one, and imports `http`.
+pub fn action() -> PathBuf {
+    FOLDER.join("ping_action.wasm")
+}
+
+/// The example in `examples/plugins`.
+pub fn powerdns_driver() -> PathBuf {
+    FOLDER.join("powerdns_driver.wasm")
 }

@@ -1,0 +1,72 @@
+//! Many resources at once: rates, restarts, and a new one behind a backlog.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::rig::*;
+use crate::harness::*;
+
+fn populate(rig: &Rig, prefix: &str, count: usize, poll_seconds: u64) {
+    let mut thing = rig.thing();
+    thing["spec"]["pollSeconds"] = poll_seconds.into();
+    let paths = Vec::from_iter((0..count).map(|index| format!("{RESOURCES}/{prefix}-{index}")));
+    for path in &paths {
+        rig.api().put(path, &thing).expect(201);
+    }
+    for path in &paths {
+        ready(rig.api(), path);
+    }
+}
+
+#[test]
+fn after_a_restart_calls_keep_to_the_rate_and_up_to_date_resources_wait_for_their_poll() {
+    const RATE: u64 = 10;
+    let mut rig = Rig::start();
+    populate(&rig, "calm", 10, 3600);
+    populate(&rig, "busy", 30, 1);
+    let limit = json!({"spec": {"callsPerSecond": RATE}});
+    rig.api().patch(HTTP_DRIVER, &limit).expect(200);
+    rig.server.stop(rustix::process::Signal::TERM);
+    let (start, before) = (Instant::now(), rig.rest.count("GET"));
+    rig.server.resume();
+    let head = rig.api().head();
+    rig.rest.await_reads(40);
+
+    let calls = rig.rest.calls("GET").split_off(before);
+    assert!(calls.len() as f64 <= 2.0 + start.elapsed().as_secs_f64() * RATE as f64);
+    for call in calls {
+        let id: u64 = call.path.rsplit('/').next().unwrap().parse().unwrap();
+        assert!(id > 10, "a resource that was up to date was read");
+    }
+    let waited = rig
+        .api()
+        .get(&format!("{RESOURCES}/calm-0?wait=Ready"))
+        .expect(200);
+    assert_eq!(condition(&waited, "Ready")["status"], "True");
+    assert_eq!(rig.api().head(), head);
+
+    let edit = json!({"spec": {"body": {"size": 2}}});
+    rig.api()
+        .patch(&format!("{RESOURCES}/calm-0"), &edit)
+        .expect(200);
+    until("the edit is made", || rig.rest.count("PUT") == 1);
+}
+
+#[test]
+fn a_new_resource_does_not_wait_for_a_backlog_of_slow_checks() {
+    const BACKLOG: usize = 200;
+    let rig = Rig::start();
+    populate(&rig, "old", BACKLOG, 1);
+    rig.rest.intercept(|call, usual| {
+        if call.method == "GET" {
+            std::thread::sleep(Duration::from_secs(1));
+        }
+        usual()
+    });
+    rig.rest.await_reads(48);
+    rig.api().put(THING, &rig.thing()).expect(201);
+    let before = rig.rest.count("GET");
+    until("the create arrives", || rig.rest.count("POST") > BACKLOG);
+    assert!(rig.rest.count("GET") - before < BACKLOG / 2);
+}
