@@ -27,7 +27,11 @@ const PLUGINS: &[(&str, &[&str])] = &[
 ];
 
 /// Folders of YAML files, one object a file.
-const PACKAGES: &[&str] = &["plugins/functions/manifests", "plugins/http/manifests", "plugins/paas/manifests"];
+const PACKAGES: &[&str] = &[
+    "plugins/functions/manifests",
+    "plugins/http/manifests",
+    "plugins/paas/manifests",
+];
 
 const APPLY_ORDER: &[&str] = &["Definition", "Composition", "Policy"];
 

@@ -149,3 +149,19 @@ fn removing_a_driver_that_still_has_resources_is_refused_and_deletes_nothing() {
     rig.rest.await_reads(2);
     assert_eq!(rig.rest.ids(), [1]);
 }
+
+#[test]
+fn replacing_what_holds_state_waits_for_its_plan_which_shows_the_field() {
+    let rig = Rig::start();
+    let mut thing = annotated(rig.thing(), "setpoint/holds-state", "true");
+    thing["spec"]["replaceOn"] = json!(["/name"]);
+    rig.create(&thing);
+    rig.edit_body(json!({"name": "b"}));
+    let held = await_condition(rig.api(), THING, "Synced", "reason", "Held");
+    let id = held["status"]["heldPlan"].as_str().unwrap();
+    let plan = rig.api().get(&format!("plans/{id}")).text;
+    assert!(plan.contains("replace") && plan.contains("/name"), "{plan}");
+    assert_eq!(rig.rest.ids(), [1]);
+    rig.server.home.run(&["apply", "--plan", id]).succeeds();
+    rig.manages(&ready(rig.api(), THING), 2);
+}

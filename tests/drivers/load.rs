@@ -1,5 +1,7 @@
 //! Many resources at once: rates, restarts, and a new one behind a backlog.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -69,4 +71,27 @@ fn a_new_resource_does_not_wait_for_a_backlog_of_slow_checks() {
     let before = rig.rest.count("GET");
     until("the create arrives", || rig.rest.count("POST") > BACKLOG);
     assert!(rig.rest.count("GET") - before < BACKLOG / 2);
+}
+
+#[test]
+fn a_server_that_hangs_gets_a_bounded_number_of_looks_at_once() {
+    let rig = Rig::start();
+    populate(&rig, "old", 40, 1);
+    let (hanging, is_over) = (
+        Arc::new(AtomicUsize::new(0)),
+        Arc::new(AtomicBool::new(false)),
+    );
+    let (count, ends) = (hanging.clone(), is_over.clone());
+    rig.rest.intercept(move |call, usual| {
+        if call.method == "GET" && call.path != "/things/41" {
+            count.fetch_add(1, Ordering::SeqCst);
+            until("the hang ends", || ends.load(Ordering::SeqCst));
+        }
+        usual()
+    });
+    until("looks hang", || hanging.load(Ordering::SeqCst) >= 12);
+    rig.create(&rig.thing());
+    assert!(hanging.load(Ordering::SeqCst) < 24);
+    is_over.store(true, Ordering::SeqCst);
+    rig.rest.await_reads(80);
 }

@@ -74,6 +74,8 @@ fn a_tenant_cannot_take_over_observe_or_delete_what_another_namespace_manages() 
         rig.findable_thing(),
     ] {
         attempt["spec"]["body"]["size"] = 7.into();
+        let plan = tenant.put(&format!("{THEIRS}?dryRun=true"), &attempt).text;
+        assert!(plan.contains("another namespace"), "{plan}");
         tenant.put(THEIRS, &attempt).expect(201);
         let refusal = failure(&tenant, THEIRS, "AlreadyManaged");
         assert!(!refusal.contains("default"), "{refusal}");

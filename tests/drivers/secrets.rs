@@ -132,3 +132,19 @@ fn a_namespace_keeps_its_secrets_until_its_resources_are_deleted() {
     delete(rig.api(), "namespaces/other");
     assert!(rig.rest.ids().is_empty());
 }
+
+#[test]
+fn connection_details_go_into_a_secret_that_another_resource_can_use() {
+    let rig = Rig::start();
+    let mut thing = rig.thing();
+    thing["spec"]["connection"] = json!({"tier": "/tier"});
+    thing["spec"]["writeConnectionSecretToRef"] = json!({"name": "made"});
+    rig.create(&thing);
+    let (path, mut user) = (format!("{RESOURCES}/user"), rig.thing());
+    user["spec"]["secretFields"] = json!({"/of": {"name": "made", "key": "tier"}});
+    rig.api().put(&path, &user).expect(201);
+    ready(rig.api(), &path);
+    assert_eq!(rig.rest.things()[&2]["of"], "standard");
+    delete(rig.api(), THING);
+    rig.api().get("namespaces/default/secrets/made").expect(404);
+}

@@ -16,7 +16,6 @@ pub(super) const CHILD: &str = "setpoint/connection";
 
 impl Pass<'_> {
     /// Stages a driver's details. Earlier ones stay, since an outside system may tell a password only once.
-    #[allow(dead_code)]
     pub(super) async fn publish_connection(
         &mut self,
         details: Vec<ConnectionDetail>,

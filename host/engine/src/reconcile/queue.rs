@@ -33,6 +33,8 @@ pub(super) enum Urgency {
 pub(super) struct Done {
     pub again_in: Option<Duration>,
     pub failed: bool,
+    /// It had to wait for its turn, and so says nothing about the backoff.
+    pub put_off: bool,
     /// It changed something although its object's spec had not changed.
     pub repaired: bool,
     /// What else it takes from the allowance that repairs are paid from.
@@ -123,6 +125,8 @@ impl Queue {
         slot.has_run = true;
         slot.failures = if done.failed {
             slot.failures.saturating_add(1)
+        } else if done.put_off {
+            slot.failures
         } else {
             0
         };

@@ -67,7 +67,10 @@ impl Scope {
     /// Waits until the plugin's rate allows one more call.
     pub async fn pace(&self) {
         if let Some(rate) = self.rate {
-            let paces = &self.engine.reconciler.drivers.paces;
+            // A plan's calls reach the same outside system.
+            let rehearsal = self.engine.rehearsal.as_ref();
+            let engine = rehearsal.map_or(&self.engine, |rehearsal| &rehearsal.real);
+            let paces = &engine.reconciler.drivers.paces;
             tokio::time::sleep_until(paces.call(&self.plugin, rate)).await;
         }
     }

@@ -135,7 +135,7 @@ impl Pass<'_> {
     }
 }
 
-fn check_creatable(session: &Session<'_>, seen: &Observation) -> Result<(), Failure> {
+pub(super) fn check_creatable(session: &Session<'_>, seen: &Observation) -> Result<(), Failure> {
     let management = &session.management;
     let missing = match management.new_import(&session.external) {
         _ if !management.creates => {

@@ -6,7 +6,9 @@ mod external;
 mod management;
 mod ownership;
 mod pace;
+mod rehearse;
 mod removal;
+mod seats;
 mod session;
 
 use std::time::Duration;
@@ -18,7 +20,9 @@ use self::claims::Claims;
 use self::external::External;
 use self::management::Management;
 use self::pace::Paces;
+use self::seats::Seats;
 use self::session::Session;
+use super::hold::Loss;
 use super::observations::Observation;
 use super::pass::Pass;
 use super::{Failure, Heartbeat};
@@ -39,6 +43,7 @@ const SHOWN_CHARS: usize = 80;
 pub(super) struct Drivers {
     claims: Claims,
     pub paces: Paces,
+    seats: Seats,
     /// Read-locked from the intent to create until the result is stored.
     creating: tokio::sync::RwLock<()>,
 }
@@ -66,7 +71,7 @@ impl Pass<'_> {
         if self.rests_after_restart() {
             return Ok(());
         }
-        let Some(mut session) = self.session(plugin, management).await? else {
+        let Some(mut session) = self.session_in_turn(plugin, management).await? else {
             return Ok(());
         };
         let converged = Box::pin(self.converge(&mut session)).await;
@@ -129,6 +134,9 @@ impl Pass<'_> {
         }
         if proposal.action == Action::Replace {
             self.check_replaceable(session, &proposal)?;
+            if self.holds_state(&self.entry) {
+                self.hold(vec![Loss::by_replacement(&self.entry, &self.object)])?;
+            }
             session.delete().await?;
             return Ok(Outcome::Deleted);
         }
@@ -204,9 +212,15 @@ impl Pass<'_> {
     async fn conclude(
         &mut self,
         session: &mut Session<'_>,
-        seen: drive::Observation,
-        outcome: Result<Outcome, Failure>,
+        mut seen: drive::Observation,
+        mut outcome: Result<Outcome, Failure>,
     ) -> Result<(), Failure> {
+        if seen.exists {
+            let details = std::mem::take(&mut seen.connection);
+            if let Err(failure) = self.publish_connection(details).await {
+                outcome = outcome.and(Err(session.redact(failure)));
+            }
+        }
         let heartbeat = session.scope.heartbeat();
         let usual = heartbeat.as_ref().map_or(POLL, |_| WATCHED_POLL);
         let poll = seen.poll_after_ms.map_or(usual, Duration::from_millis);

@@ -19,7 +19,7 @@ impl Pass<'_> {
         let never_acted = External::of(&self.object).is_none()
             && installed.is_some_and(|spec| !spec.grants("machine"));
         if management.deletes && !never_acted {
-            let Some(mut session) = self.session(plugin, management).await? else {
+            let Some(mut session) = self.session_in_turn(plugin, management).await? else {
                 return Ok(false);
             };
             let removed = Box::pin(self.remove(&mut session)).await;

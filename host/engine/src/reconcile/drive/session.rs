@@ -1,6 +1,7 @@
 //! One instance of a driver, for one pass: its calls, and what may be shown of their answers.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::json;
 use setpoint_model::Report;
@@ -9,10 +10,13 @@ use setpoint_sandbox::{Driver, World};
 
 use super::external::{self, External};
 use super::management::Management;
+use super::seats::Seat;
 use crate::reconcile::pass::{Pass, now, report_of};
 use crate::reconcile::{Failure, Scope};
 
 const MAX_ID_BYTES: usize = 2048;
+/// In case the object that was woken for a free seat no longer wants it.
+const SEAT_RETRY: Duration = Duration::from_secs(10);
 
 pub(super) struct Session<'a> {
     plugin: &'a str,
@@ -24,15 +28,51 @@ pub(super) struct Session<'a> {
     pub external: External,
     /// The machine's units are the host's own, and report their changes, so they need no bookkeeping.
     pub is_on_machine: bool,
+    _seat: Option<Seat>,
 }
 
 impl Pass<'_> {
-    /// None when the driver's rate puts the pass off.
-    pub(super) async fn session<'a>(
+    /// None when the pass is put off, for the driver's rate or because enough others are waiting on it.
+    pub(super) async fn session_in_turn<'a>(
         &mut self,
         plugin: &'a str,
         management: Management,
     ) -> Result<Option<Session<'a>>, Failure> {
+        match self.take_turn(plugin) {
+            Ok(seat) => Ok(Some(Session {
+                _seat: seat,
+                ..self.session(plugin, management).await?
+            })),
+            Err(delay) => {
+                self.done.put_off = true;
+                self.again_in(delay);
+                Ok(None)
+            }
+        }
+    }
+
+    fn take_turn(&self, plugin: &str) -> Result<Option<Seat>, Duration> {
+        let Some(spec) = self.stage.catalog.plugins.get(plugin) else {
+            return Ok(None);
+        };
+        let is_urgent = || !self.is_repeat() || self.entry.flags.deleting;
+        let take_seat = || {
+            Seat::take(self.engine, plugin, &self.entry.key, is_urgent())
+                .ok_or_else(|| SEAT_RETRY.mul_f64(0.5 + fastrand::f64()))
+        };
+        let seat = (!spec.grants("machine")).then(take_seat).transpose()?;
+        if let Some(rate) = spec.calls_per_second {
+            let paces = &self.engine.reconciler.drivers.paces;
+            paces.admit(plugin, rate, is_urgent())?;
+        }
+        Ok(seat)
+    }
+
+    pub(super) async fn session<'a>(
+        &self,
+        plugin: &'a str,
+        management: Management,
+    ) -> Result<Session<'a>, Failure> {
         let catalog = self.stage.catalog.clone();
         let component = self.engine.plugin(&catalog, plugin, World::Driver).await?;
         let spec = &catalog.plugins[plugin];
@@ -46,14 +86,6 @@ impl Pass<'_> {
                 format!("Plugin {plugin:?} imports the {name} capability, which is not granted"),
             ));
         }
-        if let Some(rate) = spec.calls_per_second {
-            let is_urgent = !self.is_repeat() || self.entry.flags.deleting;
-            let paces = &self.engine.reconciler.drivers.paces;
-            if let Err(delay) = paces.admit(plugin, rate, is_urgent) {
-                self.again_in(delay);
-                return Ok(None);
-            }
-        }
         let is_on_machine = spec.grants("machine");
         let key = self.entry.key.clone();
         let scope = Arc::new(Scope::new(self.engine.clone(), key, plugin, spec));
@@ -65,7 +97,8 @@ impl Pass<'_> {
             .await
             .map_err(|error| Failure::of_plugin(plugin, error))?;
         let external = External::of(&self.object).unwrap_or_default();
-        Ok(Some(Session {
+        Ok(Session {
+            _seat: None,
             plugin,
             driver,
             scope,
@@ -77,7 +110,7 @@ impl Pass<'_> {
             management,
             external,
             is_on_machine,
-        }))
+        })
     }
 }
 
