@@ -20,12 +20,7 @@ fn apply_takes_a_crd_and_an_xrd_as_they_are_and_get_and_explain_follow_them() {
     let file = server
         .home
         .file("kinds.yaml", include_str!("files/kinds.yaml"));
-    let apply = || {
-        server
-            .home
-            .run(&["apply", "--wait", "-f", &file])
-            .succeeds()
-    };
+    let apply = || server.home.run(&["apply", "-f", &file]).succeeds();
     assert_eq!(apply().matches("created").count(), 4);
     assert_eq!(apply().matches("unchanged").count(), 4);
     let out = |line| run(&server, line).succeeds();

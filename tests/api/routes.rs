@@ -24,6 +24,7 @@ fn every_route_has_an_authorization_case_and_answers_as_it_says() {
         let (statuses, method, route) = (&words[..3], words[3], words[4]);
         covered.insert(format!("{method} {route}"));
         let path = words.get(5).unwrap_or(&route);
+        let body: Value = words.get(6).unwrap_or(&"{}").parse().unwrap();
         let is_global = path.starts_with("/api/v1/{resource}");
         let path = path
             .replace("{namespace}", "default")
@@ -38,7 +39,7 @@ fn every_route_has_an_authorization_case_and_answers_as_it_says() {
             .replace("{name}", if is_global { "required-labels" } else { "a" });
         for (caller, expected) in callers.iter().zip(statuses) {
             let request = caller.request(method.parse().unwrap(), &path);
-            let answer = Answer::from(request.json(&json!({})));
+            let answer = Answer::from(request.json(&body));
             if answer.status.to_string() != *expected {
                 wrong.push(format!(
                     "{method} {path}: {}, not {expected}: {:.200}",
