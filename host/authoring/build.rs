@@ -86,7 +86,7 @@ fn stage_lock(root: &Path, templates: &Path, project: &Path) -> Result<()> {
     write(&project.join("src/lib.rs"), "")?;
     fs::copy(root.join("Cargo.lock"), project.join("Cargo.lock"))?;
     let cargo = Command::new(env::var("CARGO")?)
-        .args(["update", "--workspace", "--offline", "--manifest-path"])
+        .args(["update", "--workspace", "--manifest-path"])
         .arg(project.join("Cargo.toml"))
         .output()?;
     if !cargo.status.success() {

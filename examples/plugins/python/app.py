@@ -5,7 +5,13 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from wit_world import exports
-from wit_world.exports.review import Request, Verdict, Verdict_Allow, Verdict_Deny, Violation
+from wit_world.exports.review import (
+    Request,
+    Verdict,
+    Verdict_Allow,
+    Verdict_Deny,
+    Violation,
+)
 from wit_world.imports.types import Description
 
 SETTINGS_SCHEMA: dict[str, Any] = {

@@ -2,9 +2,15 @@ import json
 import unittest
 from typing import Any
 
-from wit_world.exports.review import Operation, Request, User, Verdict, Verdict_Allow, Verdict_Deny
-
 from app import Review
+from wit_world.exports.review import (
+    Operation,
+    Request,
+    User,
+    Verdict,
+    Verdict_Allow,
+    Verdict_Deny,
+)
 
 
 def verdict(env: dict[str, Any]) -> Verdict:

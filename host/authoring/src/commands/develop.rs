@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use setpoint_client::report;
+use setpoint_client::{note, report};
 
 use crate::Error;
 use crate::package::Contents;
@@ -20,7 +20,15 @@ struct Folder {
 impl Folder {
     fn projects(&self) -> Result<Vec<Project>, Error> {
         match Contents::find(&self.dir)? {
-            Some(package) => package.projects(),
+            Some(package) => {
+                let projects = package.projects()?;
+                if projects.is_empty() {
+                    note(
+                        "This package has no plugin's folder to build or test. `setpoint plugin install --plan` checks its objects.",
+                    );
+                }
+                Ok(projects)
+            }
             None => Ok(vec![Project::open(&self.dir)?]),
         }
     }
