@@ -9,4 +9,5 @@ mod compositions;
 mod drivers;
 mod functions;
 mod operations;
+mod policies;
 mod services;

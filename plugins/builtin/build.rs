@@ -13,8 +13,10 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const TARGET: &str = "wasm32-wasip2";
 const PROFILE: &str = "plugin";
 
-/// Each plugin's crate, which also names its Plugin object, and its grants.
+/// Each plugin's crate, which also names its Plugin object, and its grants. A leading `policy-`
+/// is left out of the Plugin's name: it only tells the crate from a dependency.
 const PLUGINS: &[(&str, &[&str])] = &[
+    ("allowed-sources", &[]),
     ("function-auto-ready", &[]),
     ("function-environment-configs", &[]),
     ("function-patch-and-transform", &[]),
@@ -23,6 +25,7 @@ const PLUGINS: &[(&str, &[&str])] = &[
     ("paas-driver", &["machine"]),
     ("paas-function", &[]),
     ("paas-policy", &[]),
+    ("policy-cel", &[]),
     ("required-labels", &[]),
 ];
 
@@ -57,7 +60,14 @@ fn main() -> ExitCode {
 fn embed() -> Result<()> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for input in ["Cargo.toml", "Cargo.lock", "plugins", "sdk", "wit"] {
+    for input in [
+        "Cargo.toml",
+        "Cargo.lock",
+        "host/schema",
+        "plugins",
+        "sdk",
+        "wit",
+    ] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     // OUT_DIR is TARGET/PROFILE/build/CRATE/out, and all of the host's profiles share one build.
@@ -117,6 +127,7 @@ fn components(target_dir: &Path, out: &Path) -> Result<String> {
         let bytes = fs::read(target_dir.join(TARGET).join(PROFILE).join(&file))?;
         let sha256 = hex::encode(Sha256::digest(&bytes));
         fs::write(out.join(&file), bytes)?;
+        let name = name.trim_start_matches("policy-");
         entries += &format!(
             "Component {{ name: {name:?}, bytes: include_bytes!({file:?}), sha256: {sha256:?}, grants: &{grants:?} }},"
         );

@@ -30,7 +30,8 @@ fn events_tell_who_did_what_and_which_policies_at_which_digests_passed_it() {
     store(api, "a", owner, json!({}));
     developer.delete(&at("a")).expect(200);
 
-    let events = api.get(&format!("events?since={since}")).expect(200);
+    let path = format!("events?since={since}&resource=widgets.example.com");
+    let events = api.get(&path).expect(200);
     assert_eq!(
         each(&events, "/action"),
         json!(["created", "updated", "deleted"])
@@ -44,7 +45,7 @@ fn events_tell_who_did_what_and_which_policies_at_which_digests_passed_it() {
     );
     let verdicts = json!([
         {"name": "owned", "digest": digest, "mode": "enforce", "result": "passed"},
-        {"name": "tiered", "digest": digest, "mode": "audit", "result": "violated"},
+        {"name": "tiered", "digest": digest, "mode": "audit", "result": "violated", "paths": ["metadata.labels.tier"]},
     ]);
     assert_eq!(first["policies"], verdicts);
     assert!(!events.to_string().contains("not-for-events"));

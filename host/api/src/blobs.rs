@@ -1,10 +1,12 @@
 //! Uploads of components.
 
 use axum::Json;
-use axum::extract::{Request, State};
+use axum::extract::{Path, Request, State};
 use http::StatusCode;
 use serde_json::{Value, json};
+use setpoint_engine::MAX_GUARD_COMPONENT_BYTES;
 use setpoint_model::kinds::{PLUGINS, Verb};
+use setpoint_sandbox::Component;
 
 use crate::{Api, Authenticated, Problem, body};
 
@@ -25,10 +27,29 @@ pub(crate) async fn upload(
     let (parts, content) = request.into_parts();
     let bytes = body::read(&parts.headers, content, MAX_COMPONENT_BYTES).await?;
     let component = api.engine.upload(&caller, bytes).await?;
+    Ok(created(&component))
+}
+
+pub(crate) async fn upload_for_guard(
+    State(api): State<Api>,
+    Authenticated(caller): Authenticated,
+    Path(namespace): Path<String>,
+    request: Request,
+) -> Result<(StatusCode, Json<Value>), Problem> {
+    let (parts, content) = request.into_parts();
+    let read = body::read(&parts.headers, content, MAX_GUARD_COMPONENT_BYTES);
+    let component = api
+        .engine
+        .upload_for_guard(&caller, &namespace, read)
+        .await?;
+    Ok(created(&component))
+}
+
+fn created(component: &Component) -> (StatusCode, Json<Value>) {
     let answer = json!({
         "digest": component.digest(),
         "world": component.world().to_string(),
         "capabilities": component.capabilities(),
     });
-    Ok((StatusCode::CREATED, Json(answer)))
+    (StatusCode::CREATED, Json(answer))
 }

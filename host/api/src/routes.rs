@@ -56,6 +56,11 @@ impl Routes {
             events::list_in_namespace,
         );
         routes.add(Method::POST, "/api/v1/blobs", blobs::upload);
+        routes.add(
+            Method::POST,
+            "/api/v1/namespaces/{namespace}/blobs",
+            blobs::upload_for_guard,
+        );
         routes.add(Method::POST, "/api/v1/plans", plans::create);
         routes.add(Method::GET, "/api/v1/plans/{id}", plans::get);
         routes.add(Method::POST, "/api/v1/plans/{id}/apply", plans::apply);

@@ -10,8 +10,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::access::Access;
+use crate::guards::Guards;
 use crate::reconcile::{Loop, Rehearsal};
 use crate::requests::{Locks, Shelf};
+use crate::surveys::Surveys;
 use crate::{Catalog, Error, MasterKey, RateLimit};
 
 pub struct Parts {
@@ -29,6 +31,8 @@ pub struct Engine {
     pub(crate) sandbox: Sandbox,
     pub(crate) master_key: MasterKey,
     pub(crate) access: Access,
+    pub(crate) guards: Guards,
+    pub(crate) surveys: Surveys,
     pub(crate) reconciler: Loop,
     pub(crate) locks: Locks,
     pub(crate) stopping: CancellationToken,
@@ -80,6 +84,8 @@ impl Engine {
             plans: Shelf::default(),
             rehearsal,
             access: Access::load(&store, rate_limit),
+            guards: Guards::load(&store),
+            surveys: Surveys::default(),
             reconciler: Loop::default(),
             locks: Locks::default(),
             stopping: CancellationToken::new(),
@@ -132,17 +138,19 @@ impl Engine {
         self.watches.wait().await;
     }
 
-    fn follow(&self, changes: &[Change], traces: &[Option<Arc<str>>]) {
+    fn follow(self: &Arc<Self>, changes: &[Change], traces: &[Option<Arc<str>>]) {
         if changes
             .iter()
-            .any(|change| Catalog::is_built_from(change.entry.key.resource()))
+            .any(|change| Catalog::is_outdated_by(&change.entry))
         {
             let after = Arc::new(self.catalog().refreshed(&self.store));
             let before = self.catalog.swap(after.clone());
             self.access.reconsider();
             self.reconciler
                 .catalog_changed(&self.store, &before, &after);
+            self.surveys.reconsider();
         }
+        self.follow_guards(changes);
         if let Some(rehearsal) = &self.rehearsal {
             rehearsal.wake_readers(self, changes);
         }

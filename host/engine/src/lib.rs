@@ -6,10 +6,13 @@ mod bootstrap;
 mod catalog;
 mod engine;
 mod error;
+mod guards;
 mod master_key;
 mod plugins;
 mod reconcile;
 mod requests;
+mod shares;
+mod surveys;
 
 pub use {
     access::{Caller, RateLimit},
@@ -17,6 +20,7 @@ pub use {
     catalog::{Catalog, Kind},
     engine::{Engine, Parts},
     error::Error,
+    guards::{MAX_GUARD_COMPONENT_BYTES, MAX_GUARD_COMPONENTS, MAX_GUARDS},
     master_key::MasterKey,
     plugins::check_settings,
     reconcile::{Explanation, Failure, Heartbeat, RecordedStep, Recording, Scope},

@@ -61,6 +61,11 @@ impl Cache {
         }))
     }
 
+    /// Whoever has the file mapped keeps it. There may be none.
+    pub fn remove(&self, digest: Digest) {
+        let _ = fs::remove_file(self.path(digest));
+    }
+
     #[allow(unsafe_code)]
     fn map(&self, path: &Path) -> wasmtime::Result<Component> {
         verify(File::open(path)?)?;

@@ -102,6 +102,17 @@ impl Component {
         call.end(outcome)
     }
 
+    /// What a policy finds wrong with its settings. Runs in a fresh instance.
+    pub async fn check(&self, settings: String) -> Result<Vec<review::Violation>, Error> {
+        let _slot = self.slot().await?;
+        let mut instance = self.policy().await?;
+        instance
+            .call(&self.runtime.meter, |plugin, store| {
+                plugin.call_check(store, &settings)
+            })
+            .await
+    }
+
     /// Runs in an instance that has only ever served this `tenant`.
     pub async fn review(
         &self,

@@ -80,6 +80,12 @@ impl Sandbox {
         self.0.loaded.lock().retain(|digest, _| keep(digest));
     }
 
+    /// Forgets a component, and removes its compiled code from the disk. Blocks.
+    pub fn discard(&self, digest: Digest) {
+        self.retain(|known| *known != digest);
+        self.0.cache.remove(digest);
+    }
+
     async fn first_load(
         &self,
         digest: Digest,

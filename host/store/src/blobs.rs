@@ -21,6 +21,33 @@ impl Blobs {
         Ok(Self { dir })
     }
 
+    /// The blobs that belong to one namespace, whose name must be a DNS label.
+    pub fn of_namespace(&self, namespace: &str) -> Self {
+        Self {
+            dir: self.dir.join("namespaces").join(namespace),
+        }
+    }
+
+    pub fn oldest_first(&self) -> Result<Vec<Digest>, Error> {
+        let files = match fs::read_dir(&self.dir) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            files => files?,
+        };
+        let mut blobs = Vec::new();
+        for file in files {
+            let file = file?;
+            if let Ok(digest) = format!("sha256:{}", file.file_name().display()).parse() {
+                blobs.push((file.metadata()?.modified()?, digest));
+            }
+        }
+        blobs.sort();
+        Ok(blobs.into_iter().map(|(_, digest)| digest).collect())
+    }
+
+    pub fn remove(&self, digest: Digest) -> Result<(), Error> {
+        Ok(fs::remove_file(self.dir.join(digest.hex()))?)
+    }
+
     pub fn contains(&self, digest: Digest) -> bool {
         self.dir.join(digest.hex()).exists()
     }
@@ -28,6 +55,7 @@ impl Blobs {
     /// Returns once the blob is on the disk.
     pub fn put(&self, bytes: &[u8]) -> Result<Digest, Error> {
         let digest = Digest::of(bytes);
+        fs::create_dir_all(&self.dir)?;
         let mut file = NamedTempFile::new_in(&self.dir)?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;

@@ -55,6 +55,15 @@ impl Cache {
         self.collections.get(key.resource())?.entries.get(key)
     }
 
+    /// The objects of one resource and namespace, which a key with an empty name stands for.
+    pub fn listed<'a>(&'a self, range: &'a ObjectKey) -> impl Iterator<Item = &'a Arc<Entry>> {
+        let stored = self.collections.get(range.resource()).into_iter();
+        stored
+            .flat_map(move |stored| stored.entries.range(range..))
+            .take_while(|(key, _)| key.namespace() == range.namespace())
+            .map(|(_, entry)| entry)
+    }
+
     pub fn collection(&mut self, resource: &str) -> &mut Collection {
         if !self.collections.contains_key(resource) {
             let collection = Collection {

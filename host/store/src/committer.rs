@@ -157,6 +157,27 @@ impl Group {
                 !self.resources.contains(&**resource)
                     && stored.is_none_or(|stored| stored.latest() <= *since)
             }
+            Guard::Listed {
+                range,
+                count,
+                since,
+                specs_only,
+            } => {
+                let is_inside =
+                    |entry: &&Arc<Entry>| entry.key.as_str().starts_with(range.as_str());
+                let mut pending = self
+                    .changes
+                    .iter()
+                    .map(|change| &change.entry)
+                    .filter(is_inside);
+                let is_changing = self.resources.contains(range.resource())
+                    && pending.any(|entry| !specs_only || entry.flags.changes_spec());
+                let unchanged = cache.listed(range).try_fold(0, |seen, entry| {
+                    let began = entry.history.last().filter(|_| *specs_only);
+                    (began.unwrap_or(&entry.revision) <= since).then_some(seen + 1)
+                });
+                !is_changing && unchanged == Some(*count)
+            }
             Guard::Childless(key) => {
                 !cache.children.contains_key(key)
                     && self

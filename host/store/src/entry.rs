@@ -23,6 +23,11 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// Whether the change is to more than metadata and status.
+    pub fn changes_spec(self) -> bool {
+        self.new_generation || self.gone
+    }
+
     pub(crate) fn to_bits(self) -> i64 {
         i64::from(self.new_generation)
             | i64::from(self.has_status) << 1

@@ -69,6 +69,15 @@ impl Fork {
                 Guard::Childless(key) if store.shared.cache.read().children.contains_key(&key) => {
                     continue;
                 }
+                // What was written here is not in the real store's list.
+                Guard::Listed {
+                    range, specs_only, ..
+                } => Guard::Listed {
+                    count: store.shared.cache.read().listed(&range).count(),
+                    since: self.base,
+                    range,
+                    specs_only,
+                },
                 Guard::Quiet(resource, since) if since >= FIRST => {
                     Guard::Quiet(resource, self.base)
                 }

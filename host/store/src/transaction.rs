@@ -25,6 +25,15 @@ pub enum Guard {
     At(ObjectKey, Option<Revision>),
     /// No object of the resource has changed after this revision.
     Quiet(Arc<str>, Revision),
+    /// A resource still has this many objects in one namespace, none of them written after `since`.
+    Listed {
+        /// A key with an empty name.
+        range: ObjectKey,
+        count: usize,
+        since: Revision,
+        /// A write that begins no generation does not count.
+        specs_only: bool,
+    },
     /// The object owns nothing.
     Childless(ObjectKey),
 }

@@ -17,6 +17,9 @@ use super::target::Target;
 use crate::params::{Wait, precondition};
 use crate::{Api, Authenticated, Params, Problem, body};
 
+const MAX_WARNINGS: usize = 8;
+const MAX_WARNING_CHARS: usize = 400;
+
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Query {
@@ -182,6 +185,9 @@ impl Asked {
             headers.insert("idempotent-replayed", HeaderValue::from_static("true"));
         }
         headers.extend(self.deprecation(written).map(|warning| (WARNING, warning)));
+        for text in written.warnings.iter().take(MAX_WARNINGS) {
+            headers.append(WARNING, warning(text));
+        }
         Ok(response)
     }
 
@@ -211,6 +217,19 @@ impl Asked {
         Ok(options
             .map_err(|error| Error::invalid(error.path().to_string(), error.inner().to_string()))?)
     }
+}
+
+/// A plugin chose the text, so all but printable ASCII is replaced.
+fn warning(text: &str) -> HeaderValue {
+    let plain = |character: char| {
+        if matches!(character, ' '..='~') {
+            character
+        } else {
+            '?'
+        }
+    };
+    let text: String = text.chars().take(MAX_WARNING_CHARS).map(plain).collect();
+    HeaderValue::try_from(format!("299 - {text:?}")).expect("printable ASCII is a header value")
 }
 
 pub(super) async fn create(asked: Asked) -> Result<Response, Problem> {

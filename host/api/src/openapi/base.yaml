@@ -86,7 +86,7 @@ paths:
       operationId: uploadComponent
       summary: Store a Wasm component, for a Plugin to name by its digest
       requestBody: {required: true, content: {application/wasm: {}}}
-      responses:
+      responses: &uploaded
         "201":
           description: It is checked, compiled and stored.
           content:
@@ -99,6 +99,14 @@ paths:
                   world: {type: string}
                   capabilities: &strings {type: array, items: {type: string}}
         default: *problem
+  /api/v1/namespaces/{namespace}/blobs:
+    post:
+      operationId: uploadGuardComponent
+      summary: Store a policy component, for this namespace's Guards to name by its digest
+      parameters:
+        - *namespace
+      requestBody: {required: true, content: {application/wasm: {}}}
+      responses: *uploaded
   /api/v1/plans:
     post:
       operationId: plan

@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER, WARNING};
 use reqwest::{Method, RequestBuilder, Response, redirect};
 use serde_json::Value;
 use url::Url;
@@ -140,7 +140,11 @@ impl Client {
 
     /// Stores a component, and returns `{digest, world, capabilities}`.
     pub async fn upload(&self, component: Vec<u8>) -> Result<Value, Error> {
-        let request = self.request(Method::POST, &ApiPath::global("blobs"))?;
+        self.upload_to(&ApiPath::global("blobs"), component).await
+    }
+
+    pub async fn upload_to(&self, path: &ApiPath, component: Vec<u8>) -> Result<Value, Error> {
+        let request = self.request(Method::POST, path)?;
         let request = request
             .header(CONTENT_TYPE, "application/wasm")
             .body(component);
@@ -162,6 +166,12 @@ impl Client {
 
     async fn call(&self, request: RequestBuilder) -> Result<Written, Error> {
         let response = self.send(request.timeout(ANSWER_TIMEOUT)).await?;
+        for warning in response.headers().get_all(WARNING) {
+            let quoted = warning.as_bytes().strip_prefix(b"299 - ");
+            if let Some(Ok(text)) = quoted.map(serde_json::from_slice::<String>) {
+                crate::terminal::note(&format!("warning: {text}"));
+            }
+        }
         let result = header(&response, "Setpoint-Result")
             .unwrap_or_default()
             .to_owned();

@@ -6,6 +6,7 @@ mod describe;
 mod events;
 mod explain;
 mod get;
+mod guard;
 mod history;
 mod logs;
 mod origins;
@@ -50,6 +51,8 @@ pub enum Command {
     Events(events::Events),
     /// Document the fields of a kind, or show which step composed each field of an object
     Explain(explain::Explain),
+    /// Install a namespace's own policy components
+    Guard(guard::Guard),
     /// Create, list and revoke API tokens
     Token(token::Token),
 }
@@ -70,6 +73,7 @@ pub async fn run(command: Command) -> Result<(), Error> {
         Command::History(command) => command.run().await,
         Command::Events(command) => command.run().await,
         Command::Explain(command) => command.run().await,
+        Command::Guard(command) => command.run().await,
         Command::Token(command) => command.run().await,
     };
     match result {

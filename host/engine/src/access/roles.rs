@@ -1,6 +1,6 @@
 //! What each role permits, wherever it is held.
 
-use setpoint_model::kinds::{RoleSpec, Verb, is_about_access};
+use setpoint_model::kinds::{GUARDS, RoleSpec, Verb, is_about_access};
 
 use crate::Kind;
 
@@ -49,6 +49,7 @@ impl Role<'_> {
         let is_about_access = is_about_access(target.resource);
         match self {
             Self::Viewer => verb.reads() && !is_about_access,
+            Self::Developer if target.resource == GUARDS => verb.reads(),
             Self::Developer => !is_about_access,
             Self::Admin => true,
             Self::Custom(role) => role.rules.iter().any(|rule| {

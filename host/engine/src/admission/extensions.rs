@@ -4,9 +4,10 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use setpoint_model::ObjectKey;
 use setpoint_model::kinds::{
-    COMPOSITIONS, CompositionSpec, DEFINITIONS, PLUGINS, POLICIES, PluginSpec, PolicySpec,
+    COMPOSITIONS, CompositionSpec, DEFINITIONS, GUARDS, POLICIES, PluginSpec,
 };
 use setpoint_sandbox::World;
+use setpoint_store::Guard;
 
 use super::grants::check_grants;
 use super::{Author, Stage};
@@ -71,11 +72,11 @@ impl Stage<'_> {
         for resource in [POLICIES, COMPOSITIONS, DEFINITIONS] {
             self.rely_on_catalog(resource);
         }
-        let catalog = &self.catalog;
-        let policies = catalog
-            .policies
-            .iter()
-            .filter(|policy| policy.plugin == plugin);
+        let catalog = self.catalog.clone();
+        let (revision, guards) = self.engine.guards.snapshot();
+        self.guard(Guard::Quiet(GUARDS.into(), revision));
+        let policies = catalog.policies.iter().chain(&guards);
+        let policies = policies.filter(|policy| policy.uses(plugin));
         let compositions = catalog.callers_of(plugin);
         let kinds = catalog.kinds().filter(|kind| {
             kind.definition
@@ -83,7 +84,7 @@ impl Stage<'_> {
                 .as_ref()
                 .is_some_and(|driver| driver.name == plugin)
         });
-        (policies.map(|policy| (World::Policy, format!("Policy {:?}", policy.name))))
+        (policies.map(|policy| (World::Policy, policy.describe())))
             .chain(compositions.map(|known| {
                 (
                     World::Function,
@@ -97,20 +98,6 @@ impl Stage<'_> {
                 )
             }))
             .collect()
-    }
-
-    pub(super) async fn check_policy(&mut self, spec: PolicySpec) -> Result<(), Error> {
-        if self.is_builtin() {
-            return Ok(());
-        }
-        self.rely_on_catalog(PLUGINS);
-        let loaded = self
-            .engine
-            .plugin(&self.catalog, &spec.plugin_ref.name, World::Policy)
-            .await;
-        let component =
-            loaded.map_err(|failure| Error::invalid("spec.pluginRef.name", failure.message))?;
-        check_settings(&component, parse(spec.settings.as_deref()), "spec.settings").await
     }
 
     /// A function that is not installed yet is no fault here: each composite says that it waits for it.

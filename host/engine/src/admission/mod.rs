@@ -6,12 +6,17 @@ mod definitions;
 mod envelope;
 mod extensions;
 mod grants;
+mod lookups;
+mod mutation;
 mod owner;
 mod policies;
+mod policy_specs;
 mod removal;
+mod review;
 mod revisions;
 mod secrets;
 mod stage;
+mod verdict;
 mod webhooks;
 
 use jiff::Timestamp;
@@ -20,11 +25,13 @@ use serde_json::Value;
 use setpoint_documents::MAX_BYTES;
 use setpoint_model::kinds::{self, Operation};
 use setpoint_model::{Generation, Object, ObjectKey, Report, is_dns_label, whole_seconds};
-use setpoint_store::{Entry, Guard};
+use setpoint_store::{Entry, Guard, Mutation};
 use setpoint_telemetry::Span;
 
+pub(crate) use policies::Trial;
 pub(crate) use removal::Removal;
 pub(crate) use stage::{Action, Author, Stage};
+pub(crate) use verdict::{Finding, Verdict};
 
 use crate::requests::Outcome;
 use crate::{Error, Kind};
@@ -50,27 +57,27 @@ impl Stage<'_> {
         old: Option<&Entry>,
         report: Option<Report>,
     ) -> Result<Outcome, Error> {
+        let operation = old.map_or(Operation::Create, |_| Operation::Update);
+        let mut trial = Trial::new(operation, kind, key, old);
         let span = Span::child("admit").with("setpoint.object", key);
-        let admitted = span
-            .within(self.run(kind, key, document, old, report))
-            .await;
+        let admitted = span.within(self.run(&mut trial, document, report)).await;
         span.set(
             "setpoint.result",
             admitted
                 .as_ref()
                 .map_or("refused", |outcome| outcome.as_str()),
         );
+        self.close(trial);
         admitted.map_err(|error| error.about(|| kind.describe(key)))
     }
 
     async fn run(
         &mut self,
-        kind: &Kind,
-        key: &ObjectKey,
+        trial: &mut Trial<'_>,
         document: Value,
-        old: Option<&Entry>,
         report: Option<Report>,
     ) -> Result<Outcome, Error> {
+        let (kind, key, old) = (trial.kind, trial.key, trial.old);
         let before = old.map(Entry::object);
         let mut object = envelope::read(self, kind, key, document, before.as_ref())?;
         match &before {
@@ -86,65 +93,81 @@ impl Stage<'_> {
             }
             _ => None,
         };
-        let same_content = before
-            .as_ref()
-            .is_some_and(|before| before.content == object.content)
-            && old.is_some_and(|old| old.sealed == sealed);
-        if same_content && before.as_ref() == Some(&object) {
-            return Ok(Outcome::Unchanged);
-        }
-        if !same_content {
-            if before.is_some() && kind.is_record() {
-                return Err(Error::invalid(
-                    "spec",
-                    "a record cannot be changed: create another",
-                ));
+        let generation = object.metadata.generation;
+        let (mut change, action) = loop {
+            // As they are stored, so that an object that is patched into what it was compares equal.
+            object.metadata.generation = generation;
+            object.metadata.resource_version = old.map(|old| old.revision);
+            let same_content = before
+                .as_ref()
+                .is_some_and(|before| before.content == object.content)
+                && old.is_some_and(|old| old.sealed == sealed);
+            if same_content && before.as_ref() == Some(&object) {
+                return Ok(Outcome::Unchanged);
             }
-            object.metadata.generation = object.metadata.generation.next();
-            self.check_content(kind, key, &object).await?;
+            if !same_content {
+                object.metadata.generation = generation.next();
+                self.check_content(kind, key, &object).await?;
+            }
+            if let Some(report) = report.clone() {
+                object.status = Some(report.into_status(&object, Timestamp::now()));
+            }
+            let lets_go = before
+                .as_ref()
+                .is_some_and(|before| same_content && only_drops_finalizers(before, &object));
+            let (mut change, action) = self.draft(kind, key, old, &mut object)?;
+            change.flags.new_generation = !same_content;
+            if lets_go {
+                break (change, action);
+            }
+            let labels = Some(&object.metadata.labels);
+            match self.judge(trial, change.draft.as_str(), labels).await? {
+                Some(patches) => patches.apply(self, trial, &mut object, before.as_ref())?,
+                None => break (change, action),
+            }
+        };
+        if change.flags.new_generation && old.is_some() && kind.is_record() {
+            return Err(Error::invalid(
+                "spec",
+                "a record cannot be changed: create another",
+            ));
         }
-        if let Some(report) = report {
-            object.status = Some(report.into_status(&object, Timestamp::now()));
+        let same_content = !change.flags.new_generation;
+        change.owner = owner;
+        change.sealed = sealed;
+        if let Some((definition, revision)) = &kind.source {
+            self.guard(Guard::At(definition.clone(), Some(*revision)));
         }
-        let lets_go = before
-            .as_ref()
-            .is_some_and(|before| same_content && only_drops_finalizers(before, &object));
-        let removable =
-            old.is_some_and(|old| old.flags.deleting) && self.is_removable(kind, key, &object);
+        self.push(change, &object, action, trial.sum_up());
+        if kind.is(kinds::DEFINITIONS) && !same_content {
+            Box::pin(self.fill_new_defaults(typed(&object)?)).await?;
+        }
+        Ok(action.into())
+    }
+
+    /// Serializes the object, and says what storing it amounts to.
+    fn draft(
+        &self,
+        kind: &Kind,
+        key: &ObjectKey,
+        old: Option<&Entry>,
+        object: &mut Object,
+    ) -> Result<(Mutation, Action), Error> {
         let action = match old {
-            _ if removable => Action::Deleted,
+            Some(old) if old.flags.deleting && self.is_removable(kind, key, object) => {
+                Action::Deleted
+            }
             Some(_) => Action::Updated,
             None => Action::Created,
         };
-        let mut change = self.change(key, old, &mut object, action);
+        let change = self.change(key, old, object, action);
         if change.draft.as_str().len() > MAX_BYTES {
             return Err(Error::TooLarge(format!(
                 "{} would be over the limit of {MAX_BYTES} bytes",
                 kind.describe(key)
             )));
         }
-        change.flags.new_generation = !same_content;
-        change.owner = owner;
-        change.sealed = sealed;
-        let operation = if old.is_some() {
-            Operation::Update
-        } else {
-            Operation::Create
-        };
-        let verdicts = if lets_go {
-            Vec::new()
-        } else {
-            self.judge(operation, kind, key, change.draft.as_str(), old)
-                .await?
-        };
-        if let Some((definition, revision)) = &kind.source {
-            self.guard(Guard::At(definition.clone(), Some(*revision)));
-        }
-        self.push(change, &object, action, &verdicts);
-        if kind.is(kinds::DEFINITIONS) && !same_content {
-            Box::pin(self.fill_new_defaults(typed(&object)?)).await?;
-        }
-        Ok(action.into())
+        Ok((change, action))
     }
 
     /// Gives a new object its identity, in a namespace that takes it.
@@ -190,7 +213,9 @@ impl Stage<'_> {
         match key.resource() {
             kinds::DEFINITIONS => Box::pin(self.check_definition(key, typed(object)?)).await,
             kinds::PLUGINS => Box::pin(self.check_plugin(key, typed(object)?)).await,
-            kinds::POLICIES => Box::pin(self.check_policy(typed(object)?)).await,
+            kinds::POLICIES | kinds::GUARDS => {
+                Box::pin(self.check_policy(key, typed(object)?)).await
+            }
             kinds::COMPOSITIONS => Box::pin(self.check_composition(typed(object)?)).await,
             kinds::ROLES => self.check_role(key, &typed(object)?),
             kinds::ROLE_BINDINGS | kinds::GLOBAL_ROLE_BINDINGS => {

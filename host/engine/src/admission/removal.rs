@@ -1,7 +1,7 @@
 //! Deleting an object: at once if nothing depends on that, or else by marking it for the loop.
 
 use jiff::Timestamp;
-use setpoint_model::kinds::{self, DEFAULT_NAMESPACE, Operation};
+use setpoint_model::kinds::{self, DEFAULT_NAMESPACE};
 use setpoint_model::{Object, ObjectKey, whole_seconds};
 use setpoint_store::Entry;
 
@@ -38,9 +38,7 @@ impl Stage<'_> {
             kinds::PLUGINS => self.check_plugin_unused(key)?,
             _ => {}
         }
-        let verdicts = self
-            .judge(Operation::Delete, kind, key, entry.json(), Some(entry))
-            .await?;
+        let verdicts = self.judge_deletion(kind, entry).await?;
         let mut object = entry.object();
         let action = if removal == Removal::Finished || self.is_removable(kind, key, &object) {
             Action::Deleted

@@ -6,11 +6,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 use setpoint_documents::MAX_BYTES;
+use setpoint_model::kinds::POLICIES;
 use setpoint_model::{Generation, Object, ObjectKey, OwnerReference, READY, Report, Truth};
 use setpoint_schema::UnknownFields;
 use setpoint_store::{Entry, Flags, Guard, Mutation, Transaction};
 
-use super::policies::Verdict;
+use super::Verdict;
 use crate::reconcile::{APPROVED, Loss};
 use crate::requests::Outcome;
 use crate::{Caller, Catalog, Engine, Error};
@@ -97,6 +98,8 @@ pub(crate) struct Stage<'e> {
     pub transaction: Transaction,
     /// A token that was made for the answer. Only its hash is staged.
     pub minted: Option<String>,
+    /// What each policy said of each object, of those that were denied too.
+    pub verdicts: Vec<(ObjectKey, Verdict)>,
 }
 
 impl<'e> Stage<'e> {
@@ -108,6 +111,7 @@ impl<'e> Stage<'e> {
             unknown_fields: UnknownFields::Refuse,
             transaction: Transaction::default(),
             minted: None,
+            verdicts: Vec::new(),
         }
     }
 
@@ -143,7 +147,9 @@ impl<'e> Stage<'e> {
 
     /// Commits only if no object of the resource has changed since the catalog was built.
     pub fn rely_on_catalog(&mut self, resource: &str) {
-        if let Some(kind) = self.catalog.get(resource) {
+        if resource == POLICIES {
+            self.guard(self.catalog.policies.still_in_force(POLICIES, ""));
+        } else if let Some(kind) = self.catalog.get(resource) {
             self.guard(Guard::Quiet(kind.resource.clone(), self.catalog.revision));
         }
     }

@@ -17,7 +17,7 @@ use setpoint_store::{Entry, Range, Store};
 
 pub(crate) use composition::{Composition, CompositionRevision};
 pub use kind::Kind;
-pub(crate) use policy::Policy;
+pub(crate) use policy::{Code, Policies, Policy};
 
 use crate::Error;
 use crate::error::suggest;
@@ -36,7 +36,7 @@ pub struct Catalog {
     /// By their Composition's name, oldest first.
     revisions: HashMap<String, Vec<Arc<CompositionRevision>>>,
     pub(crate) plugins: BTreeMap<String, PluginSpec>,
-    pub(crate) policies: Vec<Arc<Policy>>,
+    pub(crate) policies: Policies,
 }
 
 /// What makes the objects of a kind real.
@@ -56,11 +56,12 @@ impl Catalog {
         catalog
     }
 
-    pub(crate) fn is_built_from(resource: &str) -> bool {
-        matches!(
-            resource,
-            DEFINITIONS | COMPOSITION_REVISIONS | COMPOSITIONS | PLUGINS | POLICIES
-        )
+    pub(crate) fn is_outdated_by(entry: &Entry) -> bool {
+        match entry.key.resource() {
+            DEFINITIONS | COMPOSITION_REVISIONS | COMPOSITIONS | PLUGINS => true,
+            POLICIES => entry.flags.changes_spec(),
+            _ => false,
+        }
     }
 
     /// What the store holds now. Whatever has not changed is shared, with its compiled schema.
@@ -102,10 +103,7 @@ impl Catalog {
             next.plugins
                 .extend(spec_of(&entry).map(|spec| (entry.key.name().to_owned(), spec)));
         }
-        for entry in all(POLICIES) {
-            next.policies
-                .extend(spec_of(&entry).map(|spec| Arc::new(Policy::new(&entry, spec))));
-        }
+        next.policies = Policies::load(store, POLICIES, "");
         next
     }
 
@@ -186,6 +184,7 @@ impl Catalog {
     pub fn is_reconciled(&self, kind: &Kind) -> bool {
         !matches!(self.realizer(kind), Realizer::None)
             || kind.is_record()
+            || matches!(&*kind.resource, POLICIES | kinds::GUARDS)
             || kind.is(kinds::WEBHOOKS)
             || kind.is(kinds::GLOBAL_WEBHOOKS)
     }

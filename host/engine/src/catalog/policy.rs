@@ -1,65 +1,170 @@
-//! One Policy, and the writes that it judges.
+//! Policies and Guards, and the writes that each judges.
 
-use setpoint_model::ObjectKey;
-use setpoint_model::kinds::{Match, Mode, NAMESPACES, Operation, POLICIES, PolicySpec};
-use setpoint_store::Entry;
+use std::ops::Deref;
+use std::sync::Arc;
 
-use super::Kind;
+use setpoint_model::kinds::{
+    GUARDS, GuardSpec, Match, Mode, NAMESPACES, Operation, POLICIES, ROLE_BINDINGS, TOKENS,
+};
+use setpoint_model::{Digest, Labels, ObjectKey, Revision, Selector};
+use setpoint_store::{Entry, Guard, Range, Store};
 
+use super::{Catalog, Kind, spec_of};
+
+/// A Policy, or a Guard.
 pub(crate) struct Policy {
-    pub name: String,
-    pub plugin: String,
+    pub entry: Arc<Entry>,
+    /// As events and errors give it. A Guard's is `guard/NAME`.
+    pub name: Arc<str>,
+    pub code: Code,
     pub mode: Mode,
     /// As JSON.
     pub settings: String,
     matching: Match,
+    selector: Selector,
+}
+
+pub(crate) enum Code {
+    Plugin(String),
+    /// A component that the Guard's namespace uploaded.
+    Own(Digest),
 }
 
 impl Policy {
-    pub fn new(entry: &Entry, spec: PolicySpec) -> Self {
-        Self {
-            name: entry.key.name().into(),
-            plugin: spec.plugin_ref.name,
+    fn read(entry: Arc<Entry>) -> Option<Self> {
+        // A Policy's spec is a Guard's that always names a plugin.
+        let spec: GuardSpec = spec_of(&entry)?;
+        let matching = spec.r#match.unwrap_or_default();
+        let plugin = spec.plugin_ref.map(|plugin| Code::Plugin(plugin.name));
+        Some(Self {
+            name: match entry.key.resource() {
+                GUARDS => format!("guard/{}", entry.key.name()).into(),
+                _ => entry.key.name().into(),
+            },
+            code: plugin.or(spec.digest.map(Code::Own))?,
             mode: spec.mode,
             settings: spec
                 .settings
                 .map_or("{}".into(), |settings| settings.get().into()),
-            matching: spec.r#match.unwrap_or_default(),
+            selector: matching.label_selector.parse().ok()?,
+            matching,
+            entry,
+        })
+    }
+
+    pub fn is_guard(&self) -> bool {
+        !self.entry.key.namespace().is_empty()
+    }
+
+    pub fn describe(&self) -> String {
+        match (self.entry.key.namespace(), self.entry.key.name()) {
+            ("", name) => format!("Policy {name:?}"),
+            (namespace, name) => format!("Guard {name:?} in namespace {namespace:?}"),
         }
     }
 
-    pub fn judges(&self, operation: Operation, kind: &Kind, key: &ObjectKey) -> bool {
-        let Match {
-            kinds,
-            namespaces,
-            operations,
-        } = &self.matching;
-        let admits = |list: &[String], test: &dyn Fn(&str) -> bool| {
-            list.is_empty() || list.iter().any(|item| item == "*" || test(item))
-        };
-        let names_kind = |item: &str| {
+    pub fn uses(&self, plugin: &str) -> bool {
+        matches!(&self.code, Code::Plugin(name) if name == plugin)
+    }
+
+    pub fn digest(&self, catalog: &Catalog) -> Option<Digest> {
+        match &self.code {
+            Code::Plugin(name) => catalog.plugins.get(name).map(|plugin| plugin.digest),
+            Code::Own(digest) => Some(*digest),
+        }
+    }
+
+    pub fn takes(&self, operation: Operation) -> bool {
+        match &self.matching.operations[..] {
+            [] => operation != Operation::Delete,
+            named => named.contains(&operation),
+        }
+    }
+
+    pub fn covers(&self, kind: &Kind) -> bool {
+        admits(&self.matching.kinds, |item| {
             let (name, group) = item
                 .split_once('.')
                 .unwrap_or((item, &kind.definition.group));
             group == kind.definition.group
                 && (name.eq_ignore_ascii_case(kind.name()) || name == kind.definition.names.plural)
-        };
+        })
+    }
+
+    pub fn judges(&self, operation: Operation, kind: &Kind, key: &ObjectKey) -> bool {
         let namespace = if kind.is(NAMESPACES) {
             key.name()
         } else {
             key.namespace()
         };
-        // A broken Policy must not be able to keep itself, or any other, from being mended.
-        let is_way_out =
-            kind.is(POLICIES) && (operation == Operation::Delete || key.name() == self.name);
-        let is_named = if operations.is_empty() {
-            operation != Operation::Delete
-        } else {
-            operations.contains(&operation)
+        let deletes = operation == Operation::Delete;
+        // A broken one must not keep itself or another from being mended, nor access from being revoked.
+        let is_way_out = match key.resource() {
+            POLICIES => deletes || *key == self.entry.key,
+            GUARDS => self.is_guard(),
+            TOKENS | ROLE_BINDINGS => deletes && self.is_guard(),
+            _ => false,
         };
-        is_named
+        self.takes(operation)
             && !is_way_out
-            && admits(kinds, &names_kind)
-            && admits(namespaces, &|item| item == namespace)
+            && self.covers(kind)
+            && admits(&self.matching.namespaces, |item| item == namespace)
+    }
+
+    /// The stored labels count too, or taking a label off would be a way round.
+    pub fn selects(&self, labels: Option<&Labels>, stored: Option<&Entry>) -> bool {
+        self.selector.is_empty()
+            || labels.is_some_and(|labels| self.selector.matches(labels))
+            || stored.is_some_and(|stored| self.selector.matches(&stored.metadata().labels))
+    }
+}
+
+fn admits(list: &[String], test: impl Fn(&str) -> bool) -> bool {
+    list.is_empty() || list.iter().any(|item| item == "*" || test(item))
+}
+
+/// All Policies, or one namespace's Guards, in order of name.
+#[derive(Default)]
+pub(crate) struct Policies {
+    all: Vec<Arc<Policy>>,
+    stored: usize,
+    revision: Revision,
+}
+
+impl Policies {
+    pub fn load(store: &Store, resource: &str, namespace: &str) -> Self {
+        let (revision, entries) = store.list(Range {
+            resource,
+            namespace: Some(namespace),
+        });
+        Self {
+            stored: entries.len(),
+            all: (entries.into_iter().filter_map(Policy::read))
+                .map(Arc::new)
+                .collect(),
+            revision,
+        }
+    }
+
+    pub fn is_vacant(&self) -> bool {
+        self.stored == 0
+    }
+
+    /// Holds for as long as these are the ones in force, whatever becomes of their status.
+    pub fn still_in_force(&self, resource: &str, namespace: &str) -> Guard {
+        Guard::Listed {
+            range: ObjectKey::new(resource, namespace, ""),
+            count: self.stored,
+            since: self.revision,
+            specs_only: true,
+        }
+    }
+}
+
+impl Deref for Policies {
+    type Target = [Arc<Policy>];
+
+    fn deref(&self) -> &Self::Target {
+        &self.all
     }
 }

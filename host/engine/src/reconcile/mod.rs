@@ -41,6 +41,7 @@ use self::observations::{Observation, Observations};
 use self::queue::{Queue, Urgency};
 use crate::admission::{Author, Stage};
 use crate::catalog::Realizer;
+use crate::shares::Shares;
 use crate::{Catalog, Engine, Error, Kind};
 
 #[derive(Default)]
@@ -53,6 +54,8 @@ pub(crate) struct Loop {
     recordings: compose::Recordings,
     contests: compose::Contests,
     holds: hold::Holds,
+    /// Composites whose functions are at work. The rest of the sandbox is left to other namespaces.
+    composing: Shares<4>,
     passes: watch::Sender<()>,
 }
 
@@ -112,6 +115,15 @@ impl Loop {
         }
         for reader in self.dependents.of(&Topic::Catalog) {
             self.queue.wake(&reader, Urgency::Routine);
+        }
+    }
+
+    /// Wakes the failing objects that may have children in the namespace.
+    pub fn guards_changed(&self, namespace: &str) {
+        for reader in self.dependents.of(&Topic::Catalog) {
+            if ["", namespace].contains(&reader.namespace()) {
+                self.queue.wake(&reader, Urgency::Routine);
+            }
         }
     }
 
@@ -187,6 +199,7 @@ impl Engine {
                 }
             }
         }
+        tokio::spawn(self.clone().survey_policies());
         let engine = self.clone();
         tokio::spawn(async move {
             while let Some(key) = engine

@@ -122,7 +122,11 @@ impl Pass<'_> {
                 Some(rehearsal) => self.rehearse_driver(plugin, rehearsal).await,
                 None => self.drive(plugin).await,
             },
-            Realizer::Compositions(compositions) => self.compose(compositions).await,
+            Realizer::Compositions(compositions) => {
+                let shares = &self.engine.reconciler.composing;
+                let _turn = shares.take(self.entry.key.namespace()).await;
+                self.compose(compositions).await
+            }
             Realizer::None if Pin::of(&self.object).is_some() => self.compose(&[]).await,
             Realizer::None => {
                 self.done.forget = true;
@@ -212,7 +216,10 @@ impl Pass<'_> {
         } else {
             self.again_in(until(expiry));
         }
-        self.report(report, Some(failure))
+        self.report(report, Some(failure))?;
+        // A new status brings another pass, so a failure whose words keep changing must be slowed.
+        self.done.repaired = self.is_repeat() && !self.stage.transaction.mutations.is_empty();
+        Ok(())
     }
 }
 

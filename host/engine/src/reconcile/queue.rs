@@ -238,10 +238,12 @@ impl State {
 
     fn take_from(&mut self, urgency: Urgency) -> Option<ObjectKey> {
         if self.running >= MAX_RUNNING
-            || (urgency == Urgency::Routine && self.running_routine >= MAX_ROUTINE)
+            || (urgency == Urgency::Routine && self.running_routine >= 2 * MAX_ROUTINE)
         {
             return None;
         }
+        // One namespace's slow routine passes must not keep another from having any.
+        let is_crowded = urgency == Urgency::Routine && self.running_routine >= MAX_ROUTINE;
         let Lane { turns, waiting } = &mut self.lanes[urgency as usize];
         let is_due = |key: &ObjectKey| {
             self.slots.get(key).is_some_and(|slot| {
@@ -253,7 +255,7 @@ impl State {
             let has_room = self
                 .running_in
                 .get(&namespace)
-                .is_none_or(|count| *count < MAX_PER_NAMESPACE);
+                .is_none_or(|count| !is_crowded && *count < MAX_PER_NAMESPACE);
             let line = waiting.get_mut(&namespace)?;
             let key = has_room
                 .then(|| std::iter::from_fn(|| line.pop_front()).find(is_due))

@@ -102,6 +102,7 @@ impl Engine {
                 .map(|sealed| open(sealed).ok_or_else(damaged))
                 .transpose()?,
             replayed: true,
+            warnings: Vec::new(),
         }))
     }
 }

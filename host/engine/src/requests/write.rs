@@ -95,6 +95,8 @@ pub struct Written {
     pub token: Option<String>,
     /// This is the stored answer to an earlier request with the same idempotency key.
     pub replayed: bool,
+    /// The violations of policies in audit mode.
+    pub warnings: Vec<String>,
 }
 
 impl Written {
@@ -110,6 +112,9 @@ impl Written {
             outcome,
             token: stage.minted,
             replayed: false,
+            warnings: (stage.verdicts.iter())
+                .filter_map(|(_, verdict)| verdict.warning())
+                .collect(),
         })
     }
 

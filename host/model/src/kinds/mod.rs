@@ -30,6 +30,7 @@ pub const DEFINITIONS: &str = "definitions";
 pub const GLOBAL_ROLE_BINDINGS: &str = "globalrolebindings";
 pub const GLOBAL_TOKENS: &str = "globaltokens";
 pub const GLOBAL_WEBHOOKS: &str = "globalwebhooks";
+pub const GUARDS: &str = "guards";
 pub const NAMESPACES: &str = "namespaces";
 pub const PLUGINS: &str = "plugins";
 pub const POLICIES: &str = "policies";
@@ -70,6 +71,7 @@ pub fn core_definitions() -> Vec<DefinitionSpec> {
         ("Plugin", ".spec.pluginRef.name"),
         ("Mode", ".spec.mode"),
         ("Kinds", ".spec.match.kinds"),
+        ("Violations", ".status.violationCount"),
     ];
     let webhook = [
         ("URL", ".spec.url"),
@@ -101,6 +103,7 @@ pub fn core_definitions() -> Vec<DefinitionSpec> {
         ),
         core::<PluginSpec>("Plugin", PLUGINS, &[], Cluster, &plugin),
         core::<PolicySpec>("Policy", POLICIES, &[], Cluster, &policy),
+        core::<GuardSpec>("Guard", GUARDS, &[], Namespaced, &policy),
         core::<SecretSpec>("Secret", SECRETS, &[], Namespaced, &[]),
         core::<RoleSpec>("Role", ROLES, &[], Namespaced, &[]),
         core::<BindingSpec>("RoleBinding", ROLE_BINDINGS, &[], Namespaced, &role),

@@ -88,3 +88,12 @@ async fn failures_back_off_to_a_ceiling_and_a_change_cuts_the_wait_short() {
     queue.wake(&key, Urgency::Changed);
     assert_eq!(take_all(&queue), [key]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn slow_routine_passes_leave_room_for_those_of_another_namespace() {
+    let queue = Queue::default();
+    (0..1_000).for_each(|number| queue.wake(&key("slow", number), Urgency::Routine));
+    assert_eq!(take_all(&queue).len(), MAX_ROUTINE);
+    queue.wake(&key("other", 0), Urgency::Routine);
+    assert_eq!(take_all(&queue), [key("other", 0)]);
+}
