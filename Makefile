@@ -23,5 +23,6 @@ lint:
 	cargo clippy --workspace --locked --all-targets -- -D warnings
 	scripts/lint/run
 
+# ARGS are in docs/performance.md. Naming the program's package keeps the dependencies' features, and so their build.
 bench: build
-	cargo bench --locked --manifest-path bench/Cargo.toml
+	cargo bench --locked --package setpoint --package setpoint-bench --bench peers -- $(ARGS)

@@ -1,0 +1,59 @@
+//! The objects that are written, from `bench/files`.
+
+use serde_json::{Value, json};
+
+use crate::Result;
+
+const WIDGET_BYTES: usize = 1024;
+
+pub fn file(name: &str) -> Result<Value> {
+    let text = std::fs::read_to_string(format!("bench/files/{name}.yaml"))?;
+    Ok(serde_saphyr::from_str(&text)?)
+}
+
+/// Distinct, and in no order, so that an index does not only grow at its end. The files name object 0.
+pub fn name(index: usize) -> String {
+    format!("obj-{:08x}", (index as u32).wrapping_mul(0x9e37_79b1))
+}
+
+pub fn widget() -> Result<Value> {
+    let mut widget = file("widget")?;
+    let room = WIDGET_BYTES - widget.to_string().len();
+    let mut random = fastrand::Rng::with_seed(1);
+    widget["spec"]["notes"] = (0..room)
+        .map(|_| random.alphanumeric())
+        .collect::<String>()
+        .into();
+    Ok(widget)
+}
+
+/// A Definition with the Widgets' schema.
+pub fn definition(kind: &str) -> Result<Value> {
+    let singular = kind.to_lowercase();
+    let mut definition = file("widgets")?;
+    definition["apiVersion"] = json!("setpoint/v1");
+    definition["kind"] = json!("Definition");
+    definition["metadata"]["name"] = json!(format!("{singular}s.example.com"));
+    definition["spec"]["names"] =
+        json!({"kind": kind, "plural": format!("{singular}s"), "singular": singular});
+    Ok(definition)
+}
+
+/// An object's JSON, cut where its name goes.
+pub struct Template(Vec<String>);
+
+impl Template {
+    pub fn new(object: &Value) -> Self {
+        Self(
+            object
+                .to_string()
+                .split(&name(0))
+                .map(String::from)
+                .collect(),
+        )
+    }
+
+    pub fn body(&self, index: usize) -> Vec<u8> {
+        self.0.join(&name(index)).into_bytes()
+    }
+}

@@ -1,0 +1,52 @@
+//! The benchmarks, by name.
+
+mod api;
+mod calls;
+mod compose;
+mod deploy;
+mod installed;
+
+use crate::Result;
+use crate::report::Report;
+use crate::run::Run;
+
+pub const NAMES: [&str; 9] = [
+    "api/load",
+    "api/watch",
+    "api/scale",
+    "compose/children",
+    "compose/idle",
+    "plugins/function",
+    "plugins/policy",
+    "plugins/installed",
+    "deploy",
+];
+
+pub fn choose(wanted: &[String]) -> Result<Vec<&'static str>> {
+    let names_nothing = |start: &&String| !NAMES.iter().any(|name| name.starts_with(*start));
+    if let Some(unknown) = wanted.iter().find(names_nothing) {
+        return Err(format!(
+            "there is no section {unknown}: choose from {}",
+            NAMES.join(", ")
+        )
+        .into());
+    }
+    let is_wanted =
+        |name: &&str| wanted.is_empty() || wanted.iter().any(|start| name.starts_with(start));
+    Ok(NAMES.into_iter().filter(is_wanted).collect())
+}
+
+pub async fn measure(name: &str, run: &Run, report: &mut Report) -> Result {
+    match name {
+        "api/load" => api::on_both(run, report, api::load).await,
+        "api/watch" => api::on_both(run, report, api::watch).await,
+        "api/scale" => api::scale(run, report).await,
+        "compose/children" => compose::children(run, report).await,
+        "compose/idle" => compose::idle(run, report).await,
+        "plugins/function" => calls::function(run, report).await,
+        "plugins/policy" => calls::policy(run, report).await,
+        "plugins/installed" => installed::measure(run, report).await,
+        "deploy" => deploy::measure(run, report).await,
+        _ => unreachable!("{name} is not in NAMES"),
+    }
+}
