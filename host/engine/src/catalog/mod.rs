@@ -165,14 +165,13 @@ impl Catalog {
         ) {
             (Some(driver), _) => Realizer::Driver(&driver.name),
             (None, Some(compositions)) if !kind.is_record() => Realizer::Compositions(compositions),
-            (None, None) if kind.definition.composite => Realizer::Compositions(&[]),
             _ => Realizer::None,
         }
     }
 
     /// Whether objects of the kind may choose a Composition.
     pub fn is_composite(&self, kind: &Kind) -> bool {
-        matches!(self.realizer(kind), Realizer::Compositions(_))
+        kind.definition.composite || matches!(self.realizer(kind), Realizer::Compositions(_))
     }
 
     /// The kind's schema, with the fields that the loop adds to it.

@@ -109,12 +109,12 @@ impl Loop {
                     })
                     .1
                 {
-                    self.queue.wake(&entry.key, Urgency::Routine);
+                    self.queue.outdate(&entry.key);
                 }
             }
         }
         for reader in self.dependents.of(&Topic::Catalog) {
-            self.queue.wake(&reader, Urgency::Routine);
+            self.queue.outdate(&reader);
         }
     }
 

@@ -68,7 +68,10 @@ struct Slot {
     running: Option<Urgency>,
     timer: Option<Instant>,
     failures: u32,
-    has_run: bool,
+    /// It has begun a pass since the start, and since what it is made by last changed.
+    is_current: bool,
+    /// The pass that is running is the one that made it so.
+    is_catching_up: bool,
     /// When all its repairs so far are paid for.
     repairs_until: Option<Instant>,
 }
@@ -99,6 +102,17 @@ impl Queue {
         }
     }
 
+    /// Wakes an object whose status may no longer be true, in the routine lane since there may be many.
+    pub fn outdate(&self, key: &ObjectKey) {
+        self.state
+            .lock()
+            .slots
+            .entry(key.clone())
+            .or_default()
+            .is_current = false;
+        self.wake(key, Urgency::Routine);
+    }
+
     /// The next object to pass over. It is not given out again until it is [`Self::done`].
     pub async fn next(&self) -> ObjectKey {
         loop {
@@ -122,7 +136,7 @@ impl Queue {
         let now = Instant::now();
         let slot = state.slots.entry(key.clone()).or_default();
         let was_routine = slot.running.take() == Some(Urgency::Routine);
-        slot.has_run = true;
+        slot.is_catching_up = false;
         slot.failures = if done.failed {
             slot.failures.saturating_add(1)
         } else if done.put_off {
@@ -160,7 +174,9 @@ impl Queue {
     pub fn is_idle(&self, key: &ObjectKey) -> bool {
         self.state.lock().slots.get(key).is_some_and(|slot| {
             let wanted = slot.wanted.filter(|_| slot.throttled_until().is_none());
-            slot.has_run && wanted.max(slot.running) != Some(Urgency::Changed)
+            slot.is_current
+                && !slot.is_catching_up
+                && wanted.max(slot.running) != Some(Urgency::Changed)
         })
     }
 
@@ -229,6 +245,7 @@ impl State {
             .find_map(|urgency| Some((self.take_from(urgency)?, urgency)))?;
         let slot = self.slots.get_mut(&key)?;
         (slot.wanted, slot.running) = (None, Some(urgency));
+        slot.is_catching_up = !std::mem::replace(&mut slot.is_current, true);
         self.turns += 1;
         self.running += 1;
         self.running_routine += usize::from(urgency == Urgency::Routine);

@@ -35,7 +35,7 @@ pub struct DefinitionSpec {
     /// The only connection details that reach an object's Secret. All do, unless given.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub connection_secret_keys: Vec<String>,
-    /// Its objects wait for a Composition instead of being plain data, and get Crossplane's labels. An XRD sets this.
+    /// Its objects take a composite's fields before it has a Composition, and get Crossplane's labels. An XRD sets this.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub composite: bool,
     /// Its objects are composed by the Compositions of this kind, in the same group. An XRD's `claimNames` sets this.
