@@ -106,7 +106,7 @@ impl Grants {
 }
 
 fn capability(grant: &str) -> &str {
-    grant.split_once('=').map_or(grant, |(name, _)| name)
+    setpoint_model::Grant::capability(grant)
 }
 
 #[cfg(test)]
