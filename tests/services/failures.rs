@@ -90,3 +90,12 @@ fn a_silent_machine_turns_the_tree_unknown_until_it_speaks_again() {
     }
     assert_eq!((site.text("/id"), apps(&server.home).len()), (id, 1));
 }
+
+#[test]
+fn describe_shows_a_failed_builds_output_once() {
+    let (server, _) = running_shop();
+    let command = "echo $((6 * 7))-failures; exit 1";
+    change(&server.api, json!({"build": {"command": command}}));
+    let shown = server.home.run(&["describe", "service", "shop"]).succeeds();
+    assert_eq!(shown.matches("42-failures").count(), 1, "{shown}");
+}

@@ -239,6 +239,8 @@ async fn last_lines(client: &Client, namespace: &str, deploy: &str) -> Result<St
     let mut lines = Vec::new();
     for source in ["app", "build"] {
         let mut stream = client.stream(&logs.clone().query("source", source)).await?;
+        // Both answers have the platform's lines, and a failed build's.
+        lines.clear();
         let mut spoke = false;
         while let Some(line) = stream.next_json().await? {
             spoke |= line["source"] == source;
