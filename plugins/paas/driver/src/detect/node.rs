@@ -25,7 +25,6 @@ pub fn detect(project: &Project) -> Result<Option<Toolchain>, Failure> {
         None => Value::Null,
     };
     let builds = script(&package, "build").is_some();
-    let start = start(project, &package, builds);
     // Scripts for the browser lie beside the apps of other languages too.
     let foreign = [
         "requirements.txt",
@@ -35,7 +34,12 @@ pub fn detect(project: &Project) -> Result<Option<Toolchain>, Failure> {
         "server.py",
         "Cargo.toml",
     ];
-    if manifest.is_none() && (start.is_none() || foreign.iter().any(|name| project.has(name))) {
+    let is_foreign = foreign.iter().any(|name| project.has(name));
+    // app.js is as often a browser's, so it is a server only where nothing else could be the app.
+    let is_alone = !(is_foreign || builds || project.has("manage.py") || project.has("index.html"));
+    let start = start(project, &package, builds)
+        .or_else(|| (is_alone && project.has("app.js")).then(|| "node app.js".into()));
+    if manifest.is_none() && (start.is_none() || is_foreign) {
         return Ok(None);
     }
     let steps = install(project, &package)

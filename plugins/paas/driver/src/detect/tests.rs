@@ -119,6 +119,15 @@ fn a_front_end_is_served_from_what_its_build_made() {
 }
 
 #[test]
+fn app_js_is_a_server_only_where_nothing_else_is_the_app() {
+    let package = ("package.json", r#"{"main": "index.js"}"#);
+    let start = |other| recipe(&[package, ("app.js", ""), (other, "")]).start;
+    assert_eq!(start("README.md").as_deref(), Some("node app.js"));
+    assert_eq!(start("index.html"), None);
+    assert!(start("app.py").unwrap().contains("app.py"));
+}
+
+#[test]
 fn plain_files_are_a_site_with_no_build() {
     for (files, dir) in [
         (&[("index.html", ""), ("index.js", "")][..], "."),
