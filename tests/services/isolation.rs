@@ -115,6 +115,20 @@ fn a_tenant_cannot_name_a_local_repository_and_the_policy_that_says_so_is_put_ba
     is_refused(&server);
 
     server.api.delete(policy).expect(200);
+
+#[test]
+fn a_build_never_reads_the_repository_of_an_earlier_service_of_its_name() {
+    let server = Server::start();
+    let site = up(&server.home, &page(&server.home, "shop", "earlier"));
+    assert_eq!(site.text("/"), "earlier");
+
+    // As it is between a Service's deletion and the removal of its repository.
+    let repository = server.home.data_dir.join("repos/default/shop.git");
+    std::fs::write(repository.join("service-uid"), "an-earlier-uid").unwrap();
+    let service = change(&server.api, json!({"env": {"AGAIN": "yes"}}));
+    let message = condition(&service, "Ready")["message"].to_string();
+    assert_says(&message, &["nothing has been pushed"]);
+}
     server.crash_and_restart();
     is_refused(&server);
 }

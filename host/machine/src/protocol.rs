@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
-    /// `DATA/repos/{namespace}/{name}.git`.
+    /// `DATA/repos/{namespace}/{name}.git`, as `NAME`, or as `NAME@UID` to refuse another Service's.
     Hosted(String),
     /// A git URL on an address that `Egress` permits.
     Remote(String),

@@ -79,7 +79,7 @@ pub fn path(path: &str) -> Result<()> {
 
 fn origin(origin: &Origin) -> Result<()> {
     match origin {
-        Origin::Hosted(repository) => name(repository),
+        Origin::Hosted(repository) => name(repository.split('@').next().unwrap_or_default()),
         Origin::Remote(_) | Origin::Trusted(_) => Ok(()),
     }
 }

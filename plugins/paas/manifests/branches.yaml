@@ -45,7 +45,7 @@ spec:
                       description: The repository's default branch when absent.
                       type: string
                     hosted:
-                      description: The name of a repository that is pushed to this installation.
+                      description: A repository that is pushed to this installation, as its Service's NAME@UID.
                       type: string
                     url:
                       description: The git URL of a repository elsewhere.

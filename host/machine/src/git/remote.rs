@@ -24,10 +24,17 @@ pub struct Remote {
 impl Remote {
     pub async fn locate(settings: &Settings, ns: &str, origin: &Origin) -> Result<Self> {
         match origin {
-            Origin::Hosted(name) => {
+            Origin::Hosted(repository) => {
+                let (name, uid) = match repository.split_once('@') {
+                    Some((name, uid)) => (name, Some(uid)),
+                    None => (repository.as_str(), None),
+                };
                 let folder = settings.data_dir.join(format!("repos/{ns}/{name}.git"));
                 let shown = format!("the repository {ns}/{name}");
-                if !folder.join("HEAD").exists() {
+                // A deleted Service's repository goes a moment after it. One with no owner is a first push.
+                let is_of_another = std::fs::read_to_string(folder.join("service-uid"))
+                    .is_ok_and(|owner| uid.is_some_and(|uid| uid != owner));
+                if is_of_another || !folder.join("HEAD").exists() {
                     return Err(Error::Failed(format!(
                         "nothing has been pushed to {shown} yet"
                     )));

@@ -13,7 +13,9 @@ impl Pass<'_> {
     pub fn build_spec(&self, deploy: &Deploy) -> BuildSpec {
         let template = &deploy.status.template;
         BuildSpec {
-            repository: template.source.repository(&self.service.name),
+            repository: template
+                .source
+                .repository(&self.service.name, &self.service.uid),
             commit: deploy.status.pinned_commit.clone(),
             root_dir: template.source.root_dir().into(),
             r#type: template.r#type,

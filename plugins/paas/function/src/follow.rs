@@ -11,7 +11,7 @@ impl Pass<'_> {
     pub fn branch_spec(&self) -> Option<BranchSpec> {
         let source = &self.spec.template.source;
         source.is_followed().then(|| BranchSpec {
-            repository: source.repository(&self.service.name),
+            repository: source.repository(&self.service.name, &self.service.uid),
             after: self.memory.head_after,
         })
     }

@@ -64,7 +64,7 @@ pub struct Repository {
     /// The git URL of a repository elsewhere.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
-    /// The name of a repository that is pushed to this installation.
+    /// A repository that is pushed to this installation, as its Service's NAME@UID.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hosted: Option<String>,
     /// The repository's default branch when absent.
@@ -73,7 +73,7 @@ pub struct Repository {
 }
 
 impl Source {
-    pub fn repository(&self, service: &str) -> Repository {
+    pub fn repository(&self, service: &str, uid: &str) -> Repository {
         match &self.git {
             Some(git) => Repository {
                 url: Some(git.url.clone()),
@@ -82,7 +82,7 @@ impl Source {
             },
             None => Repository {
                 url: None,
-                hosted: Some(service.into()),
+                hosted: Some(format!("{service}@{uid}")),
                 branch: self
                     .hosted
                     .as_ref()
