@@ -1,6 +1,5 @@
 //! What an app and a tenant are given, and what they are not.
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::processes::{apps, processes};
@@ -86,7 +85,7 @@ fn without_isolation_an_app_sees_the_host_and_still_ends_with_down() {
 }
 
 #[test]
-fn a_tenant_cannot_name_a_local_repository_and_the_policy_that_says_so_is_put_back() {
+fn a_tenant_cannot_name_a_local_repository_and_the_policy_that_says_so_stays_on() {
     let mut server = Server::start();
     let work = Repository::init(page(&server.home, "work", "private"), "main");
     let tenant = server.api.tenant("default", "admin").token;
@@ -109,12 +108,13 @@ fn a_tenant_cannot_name_a_local_repository_and_the_policy_that_says_so_is_put_ba
     server
         .api
         .patch(policy, &json!({"spec": {"mode": "audit"}}))
-        .expect(200);
-    server.stop(Signal::TERM);
-    server.resume();
+        .refused(403, &["built in"]);
+    server.api.delete(policy).refused(403, &["built in"]);
     is_refused(&server);
 
-    server.api.delete(policy).expect(200);
+    server.crash_and_restart();
+    is_refused(&server);
+}
 
 #[test]
 fn a_build_never_reads_the_repository_of_an_earlier_service_of_its_name() {
@@ -128,7 +128,4 @@ fn a_build_never_reads_the_repository_of_an_earlier_service_of_its_name() {
     let service = change(&server.api, json!({"env": {"AGAIN": "yes"}}));
     let message = condition(&service, "Ready")["message"].to_string();
     assert_says(&message, &["nothing has been pushed"]);
-}
-    server.crash_and_restart();
-    is_refused(&server);
 }

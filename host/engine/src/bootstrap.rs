@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use setpoint_model::kinds::{API_VERSION, DEFAULT_NAMESPACE, GLOBAL_TOKENS, PLUGINS, POLICIES};
 use setpoint_model::{Digest, Grant, ObjectKey};
+use setpoint_store::Entry;
 
 use crate::admission::{Author, Stage};
 use crate::{Caller, Delete, Document, Edit, Engine, Error, Write};
@@ -25,7 +26,7 @@ impl Engine {
     /// Installs or upgrades the built-in packages. Their components are compiled at first use.
     ///
     /// An administrator's edit of a built-in object stands until a release changes that object. A Policy
-    /// is put back at every start, since its package's driver relies on it.
+    /// takes no edit and is put back at every start, since its package's driver relies on it.
     /// A Plugin keeps its grants and its rate through any release.
     pub async fn install_builtins(
         &self,
@@ -91,6 +92,24 @@ impl Engine {
         written
             .token
             .ok_or_else(|| Error::Internal(format!("{key} is kept by a finalizer: remove that")))
+    }
+}
+
+impl Stage<'_> {
+    /// Refuses to change or delete a built-in package's Policy, which its driver relies on.
+    pub(crate) fn check_not_builtin_policy(&self, stored: &Entry) -> Result<(), Error> {
+        let key = &stored.key;
+        // A copy under another name has the annotation too.
+        let is_builtin = key.resource() == POLICIES
+            && key.name().ends_with(".setpoint")
+            && stored.metadata().annotations.contains_key(BUILT_FROM);
+        if is_builtin && !matches!(self.author, Author::Builtin) {
+            return Err(Error::Forbidden(format!(
+                "Policy {:?} is built in and keeps tenants apart, so it cannot be changed or deleted: add a Policy of your own",
+                key.name()
+            )));
+        }
+        Ok(())
     }
 }
 

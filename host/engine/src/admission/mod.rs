@@ -105,6 +105,9 @@ impl Stage<'_> {
             if same_content && before.as_ref() == Some(&object) {
                 return Ok(Outcome::Unchanged);
             }
+            if let Some(old) = old {
+                self.check_not_builtin_policy(old)?;
+            }
             if !same_content {
                 object.metadata.generation = generation.next();
                 self.check_content(kind, key, &object).await?;

@@ -36,6 +36,7 @@ impl Stage<'_> {
             }
             kinds::DEFINITIONS => self.check_definition_unused(key)?,
             kinds::PLUGINS => self.check_plugin_unused(key)?,
+            kinds::POLICIES => self.check_not_builtin_policy(entry)?,
             _ => {}
         }
         let verdicts = self.judge_deletion(kind, entry).await?;
