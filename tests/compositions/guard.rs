@@ -83,3 +83,34 @@ fn a_held_composite_stays_ready_and_deleting_it_is_not_held() {
     api.delete(&format!("{path}?wait=Deleted")).expect(200);
     assert!(!api.exists(WIDGETS, "data"));
 }
+
+#[test]
+fn a_mark_put_on_a_composed_child_stays_and_guards_it() {
+    let server = start();
+    let api = &server.api;
+    let sized = |size| json!({"children": [child("Widget", "data", json!({"size": size}))]});
+    api.stack("s", sized(1));
+    let mark = json!({"metadata": {"annotations": {"setpoint/holds-state": "true"}}});
+    api.patch(&format!("{WIDGETS}/data"), &mark).expect(200);
+    api.stack("s", sized(2));
+    says(&api.stack("s", json!({})), "Synced", "False", &["Held"]);
+    assert!(api.exists(WIDGETS, "data"));
+}
+
+#[test]
+fn an_approval_ends_when_its_deletion_is_called_off() {
+    let server = start();
+    let api = &server.api;
+    let original = json!({"children": [disk("data")]});
+    api.stack("s", original.clone());
+    // The child outlives the approval, because what comes in its place is never ready.
+    let unready = json!({"children": [child("Gate", "shut", json!({}))]});
+    let held = api.stack("s", unready);
+    let id = held["status"]["heldPlan"].as_str().unwrap();
+    api.post(&format!("plans/{id}/apply"), &json!({}))
+        .expect(200);
+    until("the approved pass runs", || api.exists(GATES, "shut"));
+    api.stack("s", original);
+    says(&api.stack("s", json!({})), "Synced", "False", &["Held"]);
+    assert!(api.exists(WIDGETS, "data"));
+}

@@ -90,7 +90,25 @@ impl Engine {
     }
 }
 
+/// Someone may mark a child that a Composition made. Composing it again must not take that protection away.
+pub(super) fn keep_mark(stored: &Entry, document: &mut Value) {
+    let mark = stored.metadata().annotations.get(MARK);
+    let annotations = &mut document["metadata"]["annotations"];
+    if let Some(mark) = mark.filter(|mark| *mark != "false" && annotations[MARK].is_null()) {
+        annotations[MARK] = json!(mark);
+    }
+}
+
 impl Pass<'_> {
+    /// The deletion was called off, so whoever agreed to it has not agreed to a later one.
+    pub(super) fn withdraw_approval(&mut self, spared: &Entry) {
+        let status = self.object.status.as_mut();
+        if let Some(Value::Array(approved)) = status.and_then(|status| status.get_mut(APPROVED)) {
+            let loss = Loss::by_deletion(spared);
+            approved.retain(|id| *id != loss.id);
+        }
+    }
+
     /// By its mark or its Definition, or through anything that would be deleted with it.
     pub(super) fn holds_state(&self, entry: &Entry) -> bool {
         let by_kind = || {

@@ -11,6 +11,7 @@ use super::lineage::Child;
 use super::order::needed_first;
 use super::readiness::{ChildState, Standing};
 use crate::reconcile::Failure;
+use crate::reconcile::hold::keep_mark;
 use crate::reconcile::pass::Pass;
 use crate::{Error, Kind, Outcome};
 
@@ -71,6 +72,9 @@ impl Pass<'_> {
             .find(|name| !is_ready(name))
             .cloned();
         child.mark(&family.inherited);
+        if let Some(stored) = &stored {
+            keep_mark(stored, &mut child.document);
+        }
         let standing = match (stored, unready) {
             (Some(stored), _) if stored.flags.deleting => {
                 Standing::Held("its predecessor's deletion".into())

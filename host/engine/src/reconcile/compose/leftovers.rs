@@ -44,15 +44,21 @@ impl Pass<'_> {
                 && (!is_record || discard.iter().any(|name| name == entry.key.name()))
         };
         let left: Vec<_> = family.stored.iter().filter(is_left).collect();
+        let earlier: BTreeMap<String, Fate> = (self.object.status.as_ref())
+            .and_then(|status| BTreeMap::deserialize(status.get(FIELD)?).ok())
+            .unwrap_or_default();
+        if !earlier.is_empty() {
+            let is_spared = |entry: &&Arc<Entry>| {
+                kept.contains(&entry.key) && earlier.contains_key(&entry.key.to_string())
+            };
+            for entry in family.stored.iter().filter(is_spared) {
+                self.withdraw_approval(entry);
+            }
+        }
         if left.is_empty() {
             return Ok(None);
         }
         let before = Report::of(&self.object);
-        let earlier: BTreeMap<String, Fate> = before
-            .fields
-            .get(FIELD)
-            .and_then(|fates| BTreeMap::deserialize(fates).ok())
-            .unwrap_or_default();
         let was_ready = before
             .get(READY)
             .is_some_and(|ready| ready.status == Truth::True);
