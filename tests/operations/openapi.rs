@@ -71,6 +71,7 @@ fn every_route_is_documented_and_every_documented_operation_has_a_route() {
         json!({"type": "object", "properties": {"replicas": {"type": "integer"}}}),
     );
     global["spec"]["scope"] = "Cluster".into();
+    global["spec"]["composite"] = true.into();
     api.post("definitions", &global).expect(201);
     let (document, discovery) = (
         api.get("openapi.json").expect(200),

@@ -1,1 +1,2 @@
-UPDATE head SET revision = $2 WHERE revision = $1
+-- If another writer has moved the head, this sets NULL, which fails the transaction.
+UPDATE head SET revision = CASE revision WHEN ? THEN ? END

@@ -1,1 +1,1 @@
-INSERT INTO log (revision, key, previous, released, flags, owner, at, audit, sealed, body)
+INSERT INTO log (revision, key, previous, released, flags, owner, at, audit, sealed, body) VALUES

@@ -1,1 +1,1 @@
-INSERT INTO receipts (key, at, note, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING
+INSERT INTO receipts (key, at, note, body) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING

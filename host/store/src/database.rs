@@ -47,7 +47,7 @@ pub(crate) async fn connect_writer(
         .page_size(8192)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
-        .statement_cache_capacity(256)
+        .statement_cache_capacity(96)
         .row_buffer_size(1024)
         .connect()
         .await?;

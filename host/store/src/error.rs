@@ -52,6 +52,8 @@ impl From<sqlx::Error> for Error {
             .as_deref()
         {
             Some("13" | "4874") => Self::Full,
+            // SQLITE_CONSTRAINT_NOTNULL, which only the head can break.
+            Some("1299") => Self::Foreign,
             _ => Self::Failed(Arc::new(error)),
         }
     }

@@ -8,7 +8,9 @@ mod database;
 mod entry;
 mod error;
 mod fork;
+mod group;
 mod reads;
+mod script;
 mod store;
 mod transaction;
 

@@ -1,0 +1,191 @@
+//! Checks each transaction against the store and those before it, and writes them all as one.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use setpoint_model::{ObjectKey, Revision};
+use sqlx::SqliteConnection;
+
+use crate::cache::Cache;
+use crate::database::sql;
+use crate::script::Script;
+use crate::{Change, Entry, Error, Guard, Receipt, Transaction};
+
+/// Well under SQLite's limit on the values of one statement.
+const ROWS_PER_STATEMENT: usize = 256;
+
+/// The transactions that share one sync.
+pub(crate) struct Group {
+    base: Revision,
+    at: Timestamp,
+    pub changes: Vec<Change>,
+    audits: Vec<String>,
+    pub traces: Vec<Option<Arc<str>>>,
+    released: Vec<Revision>,
+    receipts: Vec<Receipt>,
+    pending: HashMap<ObjectKey, Arc<Entry>>,
+    resources: HashSet<String>,
+}
+
+impl Group {
+    pub fn new(base: Revision) -> Self {
+        let now = Timestamp::now();
+        Self {
+            base,
+            at: Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now),
+            changes: Vec::new(),
+            audits: Vec::new(),
+            traces: Vec::new(),
+            released: Vec::new(),
+            receipts: Vec::new(),
+            pending: HashMap::new(),
+            resources: HashSet::new(),
+        }
+    }
+
+    fn head(&self) -> Revision {
+        self.changes
+            .last()
+            .map_or(self.base, |change| change.entry.revision)
+    }
+
+    fn present<'a>(&'a self, cache: &'a Cache, key: &ObjectKey) -> Option<&'a Arc<Entry>> {
+        self.pending
+            .get(key)
+            .or_else(|| cache.get(key))
+            .filter(|entry| !entry.flags.gone)
+    }
+
+    fn is_at(&self, cache: &Cache, key: &ObjectKey, revision: Option<Revision>) -> bool {
+        self.present(cache, key).map(|entry| entry.revision) == revision
+    }
+
+    fn holds(&self, cache: &Cache, guard: &Guard) -> bool {
+        match guard {
+            Guard::At(key, revision) => self.is_at(cache, key, *revision),
+            Guard::Quiet(resource, since) => {
+                let stored = cache.collections.get(resource);
+                !self.resources.contains(&**resource)
+                    && stored.is_none_or(|stored| stored.latest() <= *since)
+            }
+            Guard::Listed {
+                range,
+                count,
+                since,
+                specs_only,
+            } => {
+                let is_inside =
+                    |entry: &&Arc<Entry>| entry.key.as_str().starts_with(range.as_str());
+                let mut pending = self
+                    .changes
+                    .iter()
+                    .map(|change| &change.entry)
+                    .filter(is_inside);
+                let is_changing = self.resources.contains(range.resource())
+                    && pending.any(|entry| !specs_only || entry.flags.changes_spec());
+                let unchanged = cache.listed(range).try_fold(0, |seen, entry| {
+                    let began = entry.history.last().filter(|_| *specs_only);
+                    (began.unwrap_or(&entry.revision) <= since).then_some(seen + 1)
+                });
+                !is_changing && unchanged == Some(*count)
+            }
+            Guard::Childless(key) => {
+                !cache.children.contains_key(key)
+                    && self
+                        .pending
+                        .values()
+                        .all(|entry| entry.owner.as_ref() != Some(key))
+            }
+        }
+    }
+
+    pub fn add(
+        &mut self,
+        cache: &Cache,
+        transaction: Transaction,
+    ) -> Result<Vec<Arc<Entry>>, Error> {
+        let Transaction {
+            guards,
+            mutations,
+            receipt,
+            trace,
+        } = transaction;
+        if !guards.iter().all(|guard| self.holds(cache, guard))
+            || !mutations.iter().enumerate().all(|(index, mutation)| {
+                self.is_at(cache, &mutation.key, mutation.replaces)
+                    || mutations[..index]
+                        .iter()
+                        .any(|earlier| earlier.key == mutation.key)
+            })
+        {
+            return Err(Error::Conflict);
+        }
+        let mut entries = Vec::with_capacity(mutations.len());
+        for mutation in mutations {
+            let previous = self.present(cache, &mutation.key).cloned();
+            let mut entry = mutation.entry(self.head().next(), self.at);
+            self.released.extend(entry.succeed(previous.as_deref()));
+            let entry = Arc::new(entry);
+            if !self.resources.contains(entry.key.resource()) {
+                self.resources.insert(entry.key.resource().into());
+            }
+            self.pending.insert(mutation.key, entry.clone());
+            self.audits.push(mutation.audit);
+            self.traces.push(trace.clone());
+            entries.push(entry.clone());
+            self.changes.push(Change { entry, previous });
+        }
+        self.receipts.extend(receipt.map(|mut receipt| {
+            receipt.body = receipt
+                .body
+                .or_else(|| entries.first().map(|entry| entry.body.clone()));
+            receipt
+        }));
+        Ok(entries)
+    }
+
+    pub async fn write(&mut self, connection: &mut SqliteConnection) -> Result<(), Error> {
+        if self.changes.is_empty() && self.receipts.is_empty() {
+            return Ok(());
+        }
+        let (head, at) = (self.head(), self.at.as_millisecond());
+        let mut script = Script::begin();
+        script.then(sql!("advance")).bind(self.base.0).bind(head.0);
+        let rows = self.changes.iter().zip(std::mem::take(&mut self.audits));
+        for (index, (Change { entry, previous }, audit)) in rows.enumerate() {
+            match index % ROWS_PER_STATEMENT {
+                0 => script.then(sql!("append")),
+                _ => script.extend(","),
+            };
+            (script.extend(sql!("append_row")))
+                .bind(entry.revision.0)
+                .bind(entry.key.as_str())
+                .bind(previous.as_ref().map(|previous| previous.revision.0))
+                .bind(entry.flags.gone.then_some(entry.revision.0))
+                .bind(entry.flags.to_bits())
+                .bind(entry.owner.as_ref().map(ObjectKey::as_str))
+                .bind(at)
+                .bind(audit)
+                .bind(entry.sealed.as_deref())
+                .bind(&entry.body[..]);
+        }
+        if !self.released.is_empty() {
+            let released: serde_json::Value =
+                self.released.iter().map(|revision| revision.0).collect();
+            script
+                .then(sql!("release"))
+                .bind(head.0)
+                .bind(released.to_string());
+        }
+        for Receipt { key, note, body } in &self.receipts {
+            script
+                .then(sql!("put_receipt"))
+                .bind(key)
+                .bind(at)
+                .bind(note)
+                .bind(body.as_deref().unwrap_or_default());
+        }
+        script.commit(connection).await
+    }
+}
