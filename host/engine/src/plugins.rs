@@ -27,6 +27,11 @@ impl Engine {
         Ok(component)
     }
 
+    /// Unloads the components that were only loaded to be checked.
+    pub fn unload_unused_plugins(&self) {
+        self.sandbox.unload_unused();
+    }
+
     pub(crate) async fn store_blob(&self, bytes: Bytes) -> Result<Digest, Error> {
         let blobs = self.blobs.clone();
         let stored = tokio::task::spawn_blocking(move || blobs.put(&bytes)).await;

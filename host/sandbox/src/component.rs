@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use setpoint_model::Digest;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -22,6 +23,8 @@ pub struct Component {
     digest: Digest,
     linked: Linked,
     slots: Arc<Semaphore>,
+    /// It has done work, and was not only loaded to be checked.
+    pub(crate) is_used: AtomicBool,
 }
 
 /// Room in the pool for one instance. It must outlive that instance.
@@ -33,6 +36,7 @@ impl Component {
             runtime,
             digest,
             linked,
+            is_used: AtomicBool::new(false),
             slots: Arc::new(Semaphore::new(LIMITS.calls_per_component)),
         }
     }
@@ -91,6 +95,7 @@ impl Component {
         &self,
         request: &compose::Request,
     ) -> Result<Result<compose::Response, Failure>, Error> {
+        self.is_used.store(true, Ordering::Relaxed);
         let _slot = self.slot().await?;
         let mut instance = self.function().await?;
         let call = Call::start("compose", self.digest);
@@ -119,6 +124,7 @@ impl Component {
         tenant: &str,
         request: &review::Request,
     ) -> Result<Result<review::Verdict, Failure>, Error> {
+        self.is_used.store(true, Ordering::Relaxed);
         let tenants = &self.runtime.tenants;
         let lane = tenants.lane(self.digest, tenant);
         // From the narrowest to the widest, so that a call that waits holds nothing of another tenant's.
@@ -144,6 +150,7 @@ impl Component {
 
     /// A fresh instance for one pass. Capabilities find `scope` in its `Guest`.
     pub async fn drive(&self, scope: Arc<dyn Any + Send + Sync>) -> Result<Driver, Error> {
+        self.is_used.store(true, Ordering::Relaxed);
         let slot = self.slot().await?;
         Ok(Driver::new(
             self.runtime.clone(),

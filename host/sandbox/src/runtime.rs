@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
-use wasmtime::{Config, Engine, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 use crate::meter::Meter;
 use crate::tenants::Tenants;
@@ -16,6 +16,9 @@ const MODULES_PER_COMPONENT: u32 = 128;
 const TABLE_ELEMENTS: usize = 50_000;
 /// Room on a plugin's stack for the host functions that it calls.
 const HOST_STACK_BYTES: usize = 1 << 20;
+/// The most written memory that is reset in place. The rest goes back to the kernel.
+const RESET_BYTES: usize = 512 << 10;
+const WARM_SLOTS: u32 = 16;
 
 pub(crate) struct Runtime {
     pub engine: Engine,
@@ -74,5 +77,13 @@ fn pool() -> PoolingAllocationConfig {
         .max_tables_per_module(TABLES_PER_COMPONENT)
         .total_tables(instances * TABLES_PER_COMPONENT)
         .table_elements(TABLE_ELEMENTS);
+    // Page faults are most of a fresh instance's cost. Where the kernel can tell which pages a call
+    // wrote, only those are reset, and they stay mapped for the next.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Yes)
+            .linear_memory_keep_resident(RESET_BYTES)
+            .table_keep_resident(RESET_BYTES)
+            .max_unused_warm_slots(WARM_SLOTS);
+    }
     pool
 }

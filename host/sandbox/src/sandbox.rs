@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use setpoint_model::Digest;
@@ -78,6 +79,15 @@ impl Sandbox {
     /// Forgets the components that `keep` does not want. Each is unloaded once nobody holds it.
     pub fn retain(&self, mut keep: impl FnMut(&Digest) -> bool) {
         self.0.loaded.lock().retain(|digest, _| keep(digest));
+    }
+
+    /// Forgets the components that were loaded only to be checked. Their first use maps them again.
+    pub fn unload_unused(&self) {
+        let is_used = |component: &Arc<Component>| component.is_used.load(Ordering::Relaxed);
+        self.0
+            .loaded
+            .lock()
+            .retain(|_, cell| cell.get().is_none_or(is_used));
     }
 
     /// Forgets a component, and removes its compiled code from the disk. Blocks.

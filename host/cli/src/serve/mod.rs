@@ -1,6 +1,7 @@
 //! `setpoint serve`: puts the control plane together, and runs it until a signal comes.
 
 mod flags;
+mod housekeeping;
 mod installation;
 mod listener;
 mod oidc;
@@ -61,6 +62,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     write_private(&info_file, &serde_json::json!(info).to_string())?;
     tracing::info!("serving {} from {}", info.url, folder.path.display());
     tokio::spawn(precompiling);
+    tokio::spawn(housekeeping::run(engine.clone()));
     let stopping = async {
         stop.await;
         tracing::info!("stopping; workloads and the gateway go on until `setpoint down`");
