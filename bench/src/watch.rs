@@ -10,6 +10,8 @@ use crate::Result;
 use crate::http::{Connection, Endpoint};
 use crate::timing::in_time;
 
+const ENDED: &str = "the server ended a watch";
+
 pub struct Event {
     pub seen: Instant,
     pub is_added: bool,
@@ -67,7 +69,7 @@ impl Watch {
         while !self.connection.body[self.read..].contains(&b'\n') {
             self.connection.body.drain(..std::mem::take(&mut self.read));
             if !self.connection.chunk().await? {
-                return Err("the server ended a watch".into());
+                return Err(ENDED.into());
             }
         }
         let mut line = String::new();
@@ -88,11 +90,23 @@ impl Additions {
         let mut readers = JoinSet::new();
         for path in paths {
             let (mut watch, sender) = (Watch::open(endpoint, path).await?, sender.clone());
+            let (endpoint, mut path) = (endpoint.clone(), path.clone());
             readers.spawn(async move {
                 loop {
                     match watch.next().await {
-                        Ok(event) if event.is_added => _ = sender.send(Ok(event)),
-                        Ok(_) => {}
+                        Ok(event) => {
+                            path = after(&path, &event).unwrap_or(path);
+                            if event.is_added {
+                                _ = sender.send(Ok(event));
+                            }
+                        }
+                        // Kubernetes ends a watch that a burst has overrun, and its clients resume.
+                        Err(error) if error.to_string() == ENDED => {
+                            match Watch::open(&endpoint, &path).await {
+                                Ok(resumed) => watch = resumed,
+                                Err(error) => return drop(sender.send(Err(error))),
+                            }
+                        }
                         Err(error) => return drop(sender.send(Err(error))),
                     }
                 }
@@ -127,4 +141,14 @@ impl Additions {
         let times = self.take(count, text).await?;
         Ok(times.into_iter().max().ok_or("no events")?)
     }
+}
+
+/// The path of a watch, which ends with its starting revision, moved to this event's.
+fn after(path: &str, event: &Event) -> Option<String> {
+    let (_, rest) = event.text.split_once(r#""resourceVersion":""#)?;
+    Some(format!(
+        "{}={}",
+        path.rsplit_once('=')?.0,
+        rest.split_once('"')?.0
+    ))
 }
