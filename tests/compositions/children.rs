@@ -317,3 +317,25 @@ fn connection_details_reach_a_secret_through_nested_composites_and_are_never_sho
     api.delete(&format!("{STACKS}/s?wait=Deleted")).expect(200);
     assert!(names(&api.get("namespaces/default/secrets").expect(200)).is_empty());
 }
+
+#[test]
+fn a_pause_that_a_person_set_on_a_child_stays_and_one_that_is_no_longer_composed_goes() {
+    let server = start();
+    let (api, path) = (&server.api, format!("{WIDGETS}/a"));
+    let annotated = |key: &str| json!({"metadata": {"annotations": {key: "true"}}});
+    let orphan = with(
+        child("Widget", "a", json!({})),
+        json!({"object": annotated("setpoint/orphan")}),
+    );
+    api.stack("s", json!({"children": [orphan]}));
+    api.patch(&path, &annotated("setpoint/paused")).expect(200);
+    api.stack("s", json!({"children": [child("Widget", "a", json!({}))]}));
+    let annotations = &api.get(&path).expect(200)["metadata"]["annotations"];
+    assert_eq!(
+        (
+            &annotations["setpoint/paused"],
+            &annotations["setpoint/orphan"]
+        ),
+        (&json!("true"), &Value::Null)
+    );
+}

@@ -323,3 +323,34 @@ fn a_plan_of_a_service_shows_its_deploy_and_starts_nothing() {
             .exists()
     );
 }
+
+#[test]
+fn applying_with_an_idempotency_key_happens_once() {
+    let server = Server::start();
+    let api = &server.api;
+    api.define_widgets();
+    let generated = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"generateName": "w-"}});
+    let send = |path: &str, key, body: &Value| {
+        Answer::from(
+            api.request(reqwest::Method::POST, path)
+                .header("Idempotency-Key", key)
+                .json(body),
+        )
+    };
+    let batch = json!({"items": [generated, generated]});
+    assert_eq!(
+        send("plans?apply=true", "a", &batch).expect(200),
+        send("plans?apply=true", "a", &batch).expect(200)
+    );
+    send("plans?apply=true", "a", &json!({"items": [generated]}))
+        .refused(422, &["different request"]);
+    let plan = api
+        .post(&format!("{WIDGETS}?dryRun=true"), &generated)
+        .expect(200);
+    let path = format!("{WIDGETS}?plan={}", plan["id"].as_str().unwrap());
+    assert_eq!(
+        send(&path, "b", &generated).expect(201),
+        send(&path, "b", &generated).expect(201)
+    );
+    assert_eq!(names(&api.get(WIDGETS).expect(200)).len(), 3);
+}

@@ -99,3 +99,9 @@ pub(crate) fn precondition(headers: &HeaderMap) -> Result<Precondition, Problem>
         )),
     }
 }
+
+pub(crate) fn idempotency_key(headers: &HeaderMap) -> Option<&str> {
+    headers
+        .get("idempotency-key")
+        .map(|key| key.to_str().unwrap_or_default())
+}

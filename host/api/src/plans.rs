@@ -3,10 +3,12 @@
 use axum::Json;
 use axum::extract::{Path, Request, State};
 use axum::response::{IntoResponse, Response};
+use http::HeaderMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use setpoint_engine::{Error, Intent, Plan, Written};
 
+use crate::params::idempotency_key;
 use crate::{Api, Authenticated, Params, Problem, body};
 
 /// A package's Definitions can be large.
@@ -68,7 +70,12 @@ pub(crate) async fn create(
     if query.apply || query.plan.is_some() {
         Ok(applied(
             api.engine
-                .apply(&caller, &intents, query.plan.as_deref())
+                .apply(
+                    &caller,
+                    &intents,
+                    query.plan.as_deref(),
+                    idempotency_key(&parts.headers),
+                )
                 .await?,
         )
         .into_response())
@@ -89,8 +96,13 @@ pub(crate) async fn apply(
     State(api): State<Api>,
     Authenticated(caller): Authenticated,
     Path(id): Path<String>,
+    headers: HeaderMap,
 ) -> Result<Json<Value>, Problem> {
-    Ok(applied(api.engine.apply_plan(&caller, &id).await?))
+    Ok(applied(
+        api.engine
+            .apply(&caller, &[], Some(&id), idempotency_key(&headers))
+            .await?,
+    ))
 }
 
 fn applied(written: Vec<Written>) -> Json<Value> {

@@ -14,7 +14,7 @@ use setpoint_model::Revision;
 
 use super::answer;
 use super::target::Target;
-use crate::params::{Wait, precondition};
+use crate::params::{Wait, idempotency_key, precondition};
 use crate::{Api, Authenticated, Params, Problem, body};
 
 const MAX_WARNINGS: usize = 8;
@@ -113,14 +113,11 @@ impl Asked {
             ))
             .await;
         }
-        let idempotency_key = self
-            .headers
-            .get("idempotency-key")
-            .filter(|_| self.method == Method::POST);
+
         let write = Write {
             precondition,
             unknown_fields,
-            idempotency_key: idempotency_key.map(|key| key.to_str().unwrap_or_default()),
+            idempotency_key: self.idempotency_key(),
             ..Write::new(kind, key.namespace(), key.name(), edit)
         };
         let written = self.api.engine.write(&self.caller, write).await?;
@@ -137,7 +134,12 @@ impl Asked {
             return Ok(Json(engine.plan(&self.caller, vec![intent]).await?).into_response());
         }
         let written = engine
-            .apply(&self.caller, &[intent], self.plan.as_deref())
+            .apply(
+                &self.caller,
+                &[intent],
+                self.plan.as_deref(),
+                self.idempotency_key(),
+            )
             .await?
             .pop();
         answer(
@@ -146,6 +148,10 @@ impl Asked {
                 .wait_on(written.expect("a write has an answer"))
                 .await?,
         )
+    }
+
+    fn idempotency_key(&self) -> Option<&str> {
+        idempotency_key(&self.headers).filter(|_| self.method == Method::POST)
     }
 
     async fn wait_on(&self, mut written: Written) -> Result<Written, Problem> {

@@ -83,7 +83,7 @@ impl Apply {
         let applied = match self.paths.as_slice() {
             [] => {
                 client
-                    .post(&plans.join(id).join("apply"), &json!({}))
+                    .post_once(&plans.join(id).join("apply"), &json!({}))
                     .await?
             }
             paths => {

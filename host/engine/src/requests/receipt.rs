@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use setpoint_model::ObjectKey;
 use setpoint_store::{Entry, Receipt};
 use tokio::sync::MutexGuard;
 
-use crate::{Caller, Engine, Error, Outcome, Write, Written};
+use crate::{Caller, Engine, Error, Outcome, Written};
 
 const MAX_KEY_BYTES: usize = 255;
 
@@ -19,9 +20,15 @@ pub(super) struct Claim<'e> {
     _turn: MutexGuard<'e, ()>,
 }
 
+/// A receipt's body has one line for each answer.
 #[derive(Serialize, Deserialize)]
 struct Note {
     fingerprint: String,
+    answers: Vec<Answer>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Answer {
     object: String,
     outcome: Outcome,
     /// Sealed, in hex.
@@ -29,36 +36,38 @@ struct Note {
 }
 
 impl Claim<'_> {
-    pub fn receipt(
+    /// Without a body, the one answer is the object of the transaction's first mutation.
+    pub fn receipt<'a>(
         &self,
         engine: &Engine,
-        object: &ObjectKey,
-        outcome: Outcome,
-        token: Option<&str>,
-        unchanged: Option<&Entry>,
+        answers: impl IntoIterator<Item = (&'a ObjectKey, Outcome, Option<&'a str>)>,
+        body: Option<Bytes>,
     ) -> Receipt {
-        let note = Note {
-            fingerprint: self.fingerprint.clone(),
+        let answer = |(object, outcome, token): (&ObjectKey, _, Option<&str>)| Answer {
             object: object.as_str().into(),
             outcome,
             token: token.map(|token| hex::encode(engine.master_key.seal(&self.key, token.into()))),
         };
+        let note = Note {
+            fingerprint: self.fingerprint.clone(),
+            answers: answers.into_iter().map(answer).collect(),
+        };
         Receipt {
             key: self.key.clone(),
             note: json!(note).to_string(),
-            body: unchanged.map(|entry| entry.body.clone()),
+            body,
         }
     }
 }
 
 impl Engine {
-    /// The claim to a new key, or else the answer that it got before.
+    /// The claim to a new key, or else the answers that it got before.
     pub(super) async fn claim(
         &self,
         caller: &Caller,
-        write: &Write<'_>,
+        request: Value,
         given: &str,
-    ) -> Result<Result<Claim<'_>, Written>, Error> {
+    ) -> Result<Result<Claim<'_>, Vec<Written>>, Error> {
         if given.is_empty() || given.len() > MAX_KEY_BYTES {
             return Err(Error::Unreadable(format!(
                 "Idempotency-Key must be 1 to {MAX_KEY_BYTES} bytes"
@@ -66,12 +75,6 @@ impl Engine {
         }
         // By the token, not its name: a later token of the same name must not get this one's answers.
         let key = json!([caller.name(), caller.token(), given]).to_string();
-        let request = json!([
-            write.resource,
-            write.namespace,
-            write.name,
-            write.edit.essence()?
-        ]);
         let fingerprint = self.master_key.fingerprint(request.to_string().as_bytes());
         let turn = self.locks.receipts.lock(&key).await;
         let Some(receipt) = self.store.receipt(&key).await? else {
@@ -93,16 +96,24 @@ impl Engine {
         let open = |sealed: String| {
             String::from_utf8(self.master_key.open(&key, &hex::decode(sealed).ok()?)?).ok()
         };
-        let object = ObjectKey::parse(&note.object).ok_or_else(damaged)?;
-        Ok(Err(Written {
-            entry: Arc::new(Entry::detached(object, receipt.body.ok_or_else(damaged)?)),
-            outcome: note.outcome,
-            token: note
-                .token
-                .map(|sealed| open(sealed).ok_or_else(damaged))
-                .transpose()?,
-            replayed: true,
-            warnings: Vec::new(),
-        }))
+        let bodies = receipt.body.unwrap_or_default();
+        let replay = |(answer, body): (Answer, &[u8])| {
+            let object = ObjectKey::parse(&answer.object).ok_or_else(damaged)?;
+            Ok(Written {
+                entry: Arc::new(Entry::detached(object, bodies.slice_ref(body))),
+                outcome: answer.outcome,
+                token: answer
+                    .token
+                    .map(|sealed| open(sealed).ok_or_else(damaged))
+                    .transpose()?,
+                replayed: true,
+                warnings: Vec::new(),
+            })
+        };
+        let answers = note
+            .answers
+            .into_iter()
+            .zip(bodies.split(|byte| *byte == b'\n'));
+        Ok(Err(answers.map(replay).collect::<Result<_, Error>>()?))
     }
 }

@@ -134,10 +134,18 @@ impl Engine {
     /// Answers once the write is durable.
     pub async fn write(&self, caller: &Caller, write: Write<'_>) -> Result<Written, Error> {
         let claim = match write.idempotency_key {
-            Some(key) => match Box::pin(self.claim(caller, &write, key)).await? {
-                Ok(claim) => Some(claim),
-                Err(replay) => return Ok(replay),
-            },
+            Some(key) => {
+                let request = serde_json::json!([
+                    write.resource,
+                    write.namespace,
+                    write.name,
+                    write.edit.essence()?
+                ]);
+                match Box::pin(self.claim(caller, request, key)).await? {
+                    Ok(claim) => Some(claim),
+                    Err(mut replay) => return Ok(replay.swap_remove(0)),
+                }
+            }
             None => None,
         };
         let place = (write.resource, write.namespace, write.name);
@@ -197,8 +205,11 @@ impl Engine {
         let outcome = stage.admit(&kind, &key, document, old.as_deref()).await?;
         if let Some(claim) = claim {
             let unchanged = old.as_deref().filter(|_| outcome == Outcome::Unchanged);
-            stage.transaction.receipt =
-                Some(claim.receipt(self, &key, outcome, stage.minted.as_deref(), unchanged));
+            stage.transaction.receipt = Some(claim.receipt(
+                self,
+                [(&key, outcome, stage.minted.as_deref())],
+                unchanged.map(|old| old.body.clone()),
+            ));
         }
         Written::commit(stage, outcome, old).await
     }

@@ -72,6 +72,7 @@ impl Pass<'_> {
             .find(|name| !is_ready(name))
             .cloned();
         child.mark(&family.inherited);
+        child.keep_steering(stored.as_deref());
         if let Some(stored) = &stored {
             keep_mark(stored, &mut child.document);
         }

@@ -6,11 +6,15 @@ use setpoint_sandbox::wit::compose::DesiredChild;
 use setpoint_store::Entry;
 
 use crate::reconcile::Failure;
+use crate::reconcile::drive::management::STEERING;
 
 /// On a child: the name that it was composed under.
 pub(super) const CHILD_NAME: &str = "crossplane.io/composition-resource-name";
 /// On a child: the children that it depends on, by those names, with commas between.
 const DEPENDS_ON: &str = "setpoint/depends-on";
+
+/// On a child: which of the annotations that steer its driver came from its Composition.
+const STEERED: &str = "setpoint/composed-annotations";
 
 /// A desired child, parsed.
 pub(super) struct Child {
@@ -83,6 +87,31 @@ impl Child {
                 &suffix[..10]
             )
         })
+    }
+
+    /// A person must be able to pause a composed child or settle a doubt about it, so such an
+    /// annotation stays unless the Composition is where it came from.
+    pub fn keep_steering(&mut self, stored: Option<&Entry>) {
+        let annotations = &mut self.document["metadata"]["annotations"];
+        let composed: Vec<_> = STEERING
+            .into_iter()
+            .filter(|key| !annotations[key].is_null())
+            .collect();
+        if let Some(before) = stored.map(|stored| &stored.metadata().annotations) {
+            let was_composed =
+                |key| names(before.get(STEERED).map(String::as_str)).any(|name| name == key);
+            for key in STEERING
+                .into_iter()
+                .filter(|key| !composed.contains(key) && !was_composed(*key))
+            {
+                if let Some(value) = before.get(key) {
+                    annotations[key] = json!(value);
+                }
+            }
+        }
+        if !composed.is_empty() {
+            annotations[STEERED] = json!(composed.join(","));
+        }
     }
 
     pub fn mark(&mut self, inherited: &Labels) {

@@ -6,6 +6,17 @@ use setpoint_model::Object;
 use super::external::External;
 use crate::reconcile::Failure;
 
+/// The annotations by which a person steers a driver.
+pub(in crate::reconcile) const STEERING: [&str; 7] = [
+    EXTERNAL_ID,
+    CREATE_AGAIN,
+    ORPHAN,
+    OBSERVE_ONLY,
+    PAUSED,
+    EXTERNAL_NAME,
+    CROSSPLANE_PAUSED,
+];
+
 pub(super) const EXTERNAL_ID: &str = "setpoint/external-id";
 pub(super) const CREATE_AGAIN: &str = "setpoint/create-again";
 pub(super) const ORPHAN: &str = "setpoint/orphan";

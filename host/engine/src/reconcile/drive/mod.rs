@@ -3,7 +3,7 @@
 mod claims;
 mod creation;
 mod external;
-mod management;
+pub(super) mod management;
 mod ownership;
 mod pace;
 mod rehearse;

@@ -52,22 +52,34 @@ impl Engine {
         }
     }
 
-    pub async fn apply_plan(
-        self: &Arc<Self>,
-        caller: &Caller,
-        id: &str,
-    ) -> Result<Vec<Written>, Error> {
-        self.apply(caller, &self.intents_of(id)?, Some(id)).await
-    }
-
     /// Commits all of the intents or none. Given a plan's id, it does so only while their plan is
-    /// still that one, and approves what that plan drops or replaces.
+    /// still that one, and approves what that plan drops or replaces. An id alone stands for its own intents.
     pub async fn apply(
         self: &Arc<Self>,
         caller: &Caller,
         intents: &[Intent],
         id: Option<&str>,
+        idempotency_key: Option<&str>,
     ) -> Result<Vec<Written>, Error> {
+        let mut claim = None;
+        if let Some(key) = idempotency_key {
+            let asked = intents
+                .iter()
+                .map(Intent::essence)
+                .collect::<Result<Vec<_>, _>>()?;
+            match self
+                .claim(caller, json!({"apply": asked, "plan": id}), key)
+                .await?
+            {
+                Ok(first) => claim = Some(first),
+                Err(replay) => return Ok(replay),
+            }
+        }
+        let kept = id
+            .filter(|_| intents.is_empty())
+            .map(|id| self.intents_of(id))
+            .transpose()?;
+        let intents = kept.as_deref().unwrap_or(intents);
         let attempt = || async {
             let (basis, losses) = match id {
                 None => Default::default(),
@@ -96,6 +108,13 @@ impl Engine {
             let mut stage = Stage::new(self, Author::User(caller.clone()));
             stage.transaction = fork.store.divergence().1;
             stage.transaction.guards.extend(basis);
+            stage.transaction.receipt = claim.as_ref().map(|claim| {
+                let first = stage.transaction.mutations.first();
+                let is_first = matches!(&written[..], [only] if first.is_some_and(|first| first.key == only.entry.key));
+                let bodies: Vec<_> = written.iter().map(|write| &write.entry.body[..]).collect();
+                let answers = written.iter().map(|write| (&write.entry.key, write.outcome, write.token.as_deref()));
+                claim.receipt(self, answers, (!is_first).then(|| bodies.join(&b'\n').into()))
+            });
             let committed = stage.send().await?;
             for write in written
                 .iter_mut()
