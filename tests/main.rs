@@ -1,6 +1,5 @@
 //! Drives the real `setpoint` program, as its users do.
 
-#[allow(dead_code, unused_imports)]
 mod harness;
 
 mod api;
