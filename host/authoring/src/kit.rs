@@ -12,9 +12,9 @@ type Files = &'static [(&'static str, &'static str)];
 /// Where a project keeps its copy of the SDK.
 pub const SDK_FOLDER: &str = "vendor/setpoint-sdk";
 
-const SDK: Files = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
-const TEMPLATES: Files = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
-const LOCK: &str = include_str!(concat!(env!("OUT_DIR"), "/project/Cargo.lock"));
+static SDK: Files = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
+static TEMPLATES: Files = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
+static LOCK: &str = include_str!(concat!(env!("OUT_DIR"), "/project/Cargo.lock"));
 
 /// Older than any build, so that cargo does not compile the same SDK again for each new project.
 const LONG_AGO: Duration = Duration::from_secs(1_000_000_000);

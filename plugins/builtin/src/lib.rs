@@ -10,10 +10,10 @@ pub struct Component {
     pub grants: &'static [&'static str],
 }
 
-pub const COMPONENTS: &[Component] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
+pub static COMPONENTS: &[Component] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
 /// The packages' objects as JSON, in the order to apply: Definitions, Compositions, Policies.
-pub const MANIFESTS: &[&str] = include!(concat!(env!("OUT_DIR"), "/manifests.rs"));
+pub static MANIFESTS: &[&str] = include!(concat!(env!("OUT_DIR"), "/manifests.rs"));
 
 #[cfg(test)]
 mod tests;

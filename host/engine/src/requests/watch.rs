@@ -35,6 +35,8 @@ pub struct Watch {
     filter: Filter,
     position: Revision,
     state: State,
+    /// The last read reached the head, so there is nothing to read until `changed` says so.
+    is_caught_up: bool,
     changed: watch::Receiver<()>,
     bookmarks: Interval,
     _open: TaskTrackerToken,
@@ -100,6 +102,7 @@ impl Engine {
             filter,
             position,
             state,
+            is_caught_up: false,
             changed,
             bookmarks,
             _open: self.watches.token(),
@@ -125,7 +128,15 @@ impl Watch {
     async fn advance(&mut self) -> Result<Vec<WatchEvent>, Error> {
         let mut bookmark_due = false;
         loop {
-            if let Some(cause) = (&mut self.interrupted).now_or_never() {
+            if self.is_caught_up {
+                tokio::select! {
+                    biased;
+                    cause = &mut self.interrupted => return self.end(cause),
+                    _ = self.bookmarks.tick() => bookmark_due = true,
+                    _ = self.changed.changed() => {}
+                }
+                self.is_caught_up = false;
+            } else if let Some(cause) = (&mut self.interrupted).now_or_never() {
                 return self.end(cause);
             }
             if let State::Listing(entries) = &mut self.state {
@@ -145,7 +156,7 @@ impl Watch {
                 return self.end(None);
             }
             let batch = self.engine.store.changes(range, self.position).await?;
-            self.position = batch.upto;
+            (self.position, self.is_caught_up) = (batch.upto, batch.caught_up);
             if batch.caught_up {
                 self.state = State::Following;
             }
@@ -159,14 +170,6 @@ impl Watch {
             }
             if !events.is_empty() {
                 return Ok(events);
-            }
-            if batch.caught_up {
-                tokio::select! {
-                    biased;
-                    cause = &mut self.interrupted => return self.end(cause),
-                    _ = self.bookmarks.tick() => bookmark_due = true,
-                    _ = self.changed.changed() => {}
-                }
             }
         }
     }
