@@ -113,6 +113,7 @@ fn deleting_a_namespace_empties_it_takes_nothing_new_and_revokes_its_tokens() {
         &json!({"metadata": owned_by("held")}),
     )
     .expect(201);
+    api.put(&format!("{widgets}/loose"), &json!({})).expect(201);
     api.put("namespaces/shop/secrets/s", &json!({})).expect(201);
     assert_eq!(
         api.delete("namespaces/shop").headers["setpoint-result"],
@@ -120,13 +121,16 @@ fn deleting_a_namespace_empties_it_takes_nothing_new_and_revokes_its_tokens() {
     );
     api.put(&format!("{widgets}/late"), &json!({}))
         .refused(409, &["being deleted"]);
-    await_gone(api, "namespaces/shop/secrets/s");
+    await_gone(api, &format!("{widgets}/loose"));
+    // Secrets go last, since a driver may need them to clean up.
+    api.get("namespaces/shop/secrets/s").expect(200);
     server.crash_and_restart();
     let api = &server.api;
     api.get("namespaces/shop").expect(200);
     api.patch(&format!("{widgets}/held"), &finalizers(&[]))
         .expect(200);
     await_gone(api, "namespaces/shop");
+    api.get("namespaces/shop/secrets/s").expect(404);
     assert_eq!(
         names(&api.get("widgets.example.com").expect(200)),
         ["elsewhere"]

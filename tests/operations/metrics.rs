@@ -41,9 +41,10 @@ fn metrics_count_what_happened_and_no_request_adds_a_label() {
         ),
         (r#"setpoint_objects{resource="widgets.example.com"}"#, 2.0),
         (r#"setpoint_policy_verdicts_total{result="deny"}"#, 1.0),
+        // The Policy's look at the two that exist, and the write.
         (
             r#"setpoint_plugin_call_duration_seconds_count{call="review",result="ok"}"#,
-            1.0,
+            3.0,
         ),
         ("setpoint_revision", api.head() as f64),
         ("setpoint_commit_group_size_sum", api.head() as f64),

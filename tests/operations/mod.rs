@@ -27,7 +27,8 @@ fn require_a_team(api: &Api, kind: &str) {
         "match": {"kinds": [kind]},
         "settings": {"labels": ["team"]},
     });
-    api.put("policies/has-a-team/spec", &spec).expect(201);
+    api.put("policies/has-a-team/spec?wait=Ready", &spec)
+        .expect(201);
 }
 
 fn git(folder: &std::path::Path, args: &[&str]) -> String {

@@ -9,11 +9,12 @@ use http::request::Parts;
 use jiff::SignedDuration;
 use serde::de::DeserializeOwned;
 use setpoint_engine::{Precondition, Until};
-use setpoint_model::Generation;
+use setpoint_model::{Generation, READY};
 
 use crate::Problem;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(30);
+const REPORT_WAIT: Duration = Duration::from_millis(250);
 
 /// A query. Its type should deny unknown fields, so that a misspelt `dryRun` is not a write.
 pub struct Params<T>(pub T);
@@ -59,6 +60,13 @@ impl Wait {
                 "wait: name a condition such as Ready, or Deleted",
             )),
             wait => Ok(wait.map(|condition| Self { condition, timeout })),
+        }
+    }
+
+    pub fn for_a_report() -> Self {
+        Self {
+            condition: READY.into(),
+            timeout: REPORT_WAIT,
         }
     }
 

@@ -11,6 +11,7 @@ use setpoint_engine::{
     Caller, Delete, Document, Edit, Error, Intent, Outcome, UnknownFields, Write, Written,
 };
 use setpoint_model::Revision;
+use setpoint_model::kinds::{GUARDS, POLICIES};
 
 use super::answer;
 use super::target::Target;
@@ -155,7 +156,13 @@ impl Asked {
     }
 
     async fn wait_on(&self, mut written: Written) -> Result<Written, Problem> {
-        if let Some(wait) = &self.wait {
+        // A policy's report on what is stored is usually there at once. With it in the answer, the
+        // writer sees what breaks the policy, and the same write again gets the same resourceVersion.
+        let is_policy = self.method != Method::DELETE
+            && self.idempotency_key().is_none()
+            && [POLICIES, GUARDS].contains(&self.target.key.resource());
+        let report = is_policy.then(Wait::for_a_report);
+        if let Some(wait) = self.wait.as_ref().or(report.as_ref()) {
             let is_deleted = self.method == Method::DELETE;
             let until = if is_deleted {
                 setpoint_engine::Until::Deleted
