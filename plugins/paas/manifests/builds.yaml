@@ -88,6 +88,7 @@ spec:
                   description: The Service's type.
                   enum:
                   - web
+                  - private
                   - static
                   - worker
                   type: string

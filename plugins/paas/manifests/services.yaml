@@ -85,6 +85,16 @@ spec:
                       minimum: 1
                       type: integer
                   type: object
+                ports:
+                  description: >-
+                    The only TCP ports that are reached by name. The first is $PORT. When absent,
+                    any port is.
+                  items:
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  maxItems: 64
+                  type: array
                 replicas:
                   default: 1
                   description: >-
@@ -93,6 +103,28 @@ spec:
                   maximum: 100
                   minimum: 0
                   type: integer
+                resources:
+                  description: What each instance may use.
+                  properties:
+                    cpu:
+                      description: >-
+                        Cores, such as 0.5 or 500m. Past this it is slowed. When absent, only its
+                        namespace's Quota holds it.
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                        rule: >-
+                          (type(self) == string || type(self) == int || type(self) == double) &&
+                          string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                    memory:
+                      description: Bytes, such as 512Mi. Past this it is killed. 2Gi when absent.
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                        rule: >-
+                          (type(self) == string || type(self) == int || type(self) == double) &&
+                          string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                  type: object
                 shutdownGraceSeconds:
                   default: 30
                   description: How long an instance has between SIGTERM and SIGKILL.
@@ -167,6 +199,7 @@ spec:
                   description: web answers HTTP on $PORT, static serves files, and worker runs with no URL.
                   enum:
                   - web
+                  - private
                   - static
                   - worker
                   type: string

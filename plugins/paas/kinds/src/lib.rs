@@ -5,6 +5,8 @@ mod deploy;
 mod env;
 mod fingerprint;
 mod git_url;
+mod quantity;
+mod resources;
 mod service;
 mod source;
 
@@ -16,6 +18,8 @@ pub use deploy::{DeploySpec, DeployStatus, Phase, Settling, Trigger};
 pub use env::{Env, EnvValue, SecretRef};
 pub use fingerprint::fingerprint;
 pub use git_url::Reach;
+pub use quantity::Quantity;
+pub use resources::Resources;
 pub use service::{
     BuildSettings, HealthCheck, Memory, ServiceSpec, ServiceStatus, ServiceType, StartSettings,
     Template,

@@ -34,6 +34,13 @@ pub struct Template {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("maxProperties" = 500))]
     pub env: Env,
+    /// What each instance may use.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resources: crate::Resources,
+    /// The only TCP ports that are reached by name. The first is $PORT. When absent, any port is.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 64), inner(range(min = 1, max = 65535)))]
+    pub ports: Vec<u16>,
     /// When an instance counts as healthy.
     #[serde(default)]
     pub health_check: HealthCheck,
@@ -48,6 +55,7 @@ pub struct Template {
 pub enum ServiceType {
     #[default]
     Web,
+    Private,
     Static,
     Worker,
 }
