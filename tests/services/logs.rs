@@ -31,7 +31,7 @@ fn logs_are_selected_by_source_and_progress_replays_from_its_start() {
             .map(|line| line["source"].as_str().unwrap().to_owned())
             .collect::<Vec<_>>()
     };
-    assert_eq!(sources("source=app"), ["platform", "app"]);
+    assert_eq!(sources("source=app,platform"), ["platform", "app"]);
     assert_eq!(sources("tail=2"), ["build", "app"]);
     assert!(!sources("source=build").contains(&"app".into()));
     let last = lines(api, &format!("{SHOP}/logs?tail=1")).next().unwrap();
@@ -60,7 +60,7 @@ fn logs_are_selected_by_source_and_progress_replays_from_its_start() {
 #[test]
 fn following_carries_on_into_new_deploys_until_access_lapses_or_the_server_stops() {
     let (mut server, _) = running_shop();
-    let follow = format!("{SHOP}/logs?follow=true&source=app");
+    let follow = format!("{SHOP}/logs?follow=true&source=app,platform");
     let token = json!({"metadata": {"name": "reader"}, "spec": {"role": "viewer"}});
     let token = server
         .api

@@ -11,11 +11,12 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::error::{Error, Result, cannot};
 use crate::lifecycle;
-use crate::protocol::{Addresses, Event, Kind, LogLine, LogQuery, Spec, State};
+use crate::protocol::{Addresses, Event, Kind, LogPage, LogQuery, Owner, Spec, State};
 use crate::settings::Settings;
 use crate::wire::{Connection, Key, Notice, Request};
 
 const DEADLINE: Duration = Duration::from_secs(2);
+const SEARCH_TIME: Duration = Duration::from_secs(60);
 
 /// Keeps the machine process running for as long as a clone lives.
 #[derive(Clone)]
@@ -67,8 +68,14 @@ impl Client {
 
     /// A job needs its checkout to have been put, and a route of files needs its folder to be there.
     pub async fn put(&self, ns: &str, name: &str, tag: &str, spec: Spec) -> Result<()> {
-        let key = Key::new(ns, spec.kind(), name);
-        self.call(Request::Put(key, tag.into(), spec)).await
+        self.put_for(Owner::unit(ns, name), name, tag, spec).await
+    }
+
+    /// What runs in a checkout, and what a route serves, is logged and measured for its owner.
+    pub async fn put_for(&self, owner: Owner, name: &str, tag: &str, spec: Spec) -> Result<()> {
+        let key = Key::new(&owner.namespace, spec.kind(), name);
+        self.call(Request::Put(key, tag.into(), spec, owner.into()))
+            .await
     }
 
     pub async fn get(&self, ns: &str, kind: Kind, name: &str) -> Result<Option<State>> {
@@ -99,19 +106,26 @@ impl Client {
         self.call(Request::Note(key, line.into())).await
     }
 
-    /// A checkout's log, oldest line first. `NotFound` when there is no such checkout.
-    pub async fn logs(
-        &self,
-        ns: &str,
-        checkout: &str,
-        query: LogQuery,
-    ) -> Result<BoxStream<'static, LogLine>> {
-        let key = Key::new(ns, Kind::Checkout, checkout);
-        let ((), connection) = self.open(Request::Logs(key, query)).await?;
-        let lines = stream::unfold(connection, |mut connection| async {
-            Some((connection.receive().await.ok()?, connection))
-        });
-        Ok(lines.fuse().boxed())
+    pub async fn logs(&self, query: &LogQuery) -> Result<LogPage> {
+        let ((), mut connection) = self.open(Request::Logs(query.clone().into())).await?;
+        let time = if query.wait {
+            Duration::MAX
+        } else {
+            SEARCH_TIME
+        };
+        let page = tokio::time::timeout(time, connection.receive()).await;
+        page.unwrap_or_else(|late| Err(late.into()))
+            .map_err(|error| Error::Unavailable(error.to_string()))
+    }
+
+    /// Those that anything is kept for.
+    pub async fn owners(&self) -> Result<Vec<Owner>> {
+        self.call(Request::Owners).await
+    }
+
+    /// Deletes the logs and figures of the owner with this uid.
+    pub async fn forget(&self, uid: &str) -> Result<()> {
+        self.call(Request::Forget(uid.into())).await
     }
 
     async fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {

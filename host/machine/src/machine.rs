@@ -17,7 +17,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::error::{Error, Result, cannot};
-use crate::protocol::{Addresses, Event, Kind, Phase, Spec, State};
+use crate::log::Logs;
+use crate::protocol::{Addresses, Event, Kind, Owner, Phase, Spec, State};
 use crate::settings::{Settings, home};
 use crate::tree::Tree;
 use crate::units::{JobSlots, Routes, branch, checkout, job, process};
@@ -29,6 +30,7 @@ pub use unit::Unit;
 
 pub struct Machine {
     pub addresses: Addresses,
+    pub logs: Logs,
     pub routes: Routes,
     pub job_slots: JobSlots,
     pub launcher: Launcher,
@@ -80,6 +82,7 @@ impl Machine {
             .map_err(cannot(format!("prepare {}", home.display())))?;
         git::configure(&home).map_err(cannot("write git's configuration"))?;
         let machine = Arc::new(Self {
+            logs: Logs::open(&home, settings.log_bytes),
             addresses,
             routes: Routes::new(gateway, &settings.domain, addresses.https.port()),
             job_slots: JobSlots::default(),
@@ -93,7 +96,7 @@ impl Machine {
             tasks: TaskTracker::new(),
         });
         let mut table = machine.units.lock();
-        for (tree, record) in Tree::load_all(&home) {
+        for (tree, record) in Tree::load_all(&home, &machine.logs) {
             for (name, state) in record.jobs {
                 let key = Key::new(&tree.key.ns, Kind::Job, &name);
                 let task = |unit| job::keep(unit, tree.clone()).boxed();
@@ -119,6 +122,7 @@ impl Machine {
     /// For all that needs no new process. Running workloads are left as they are, but for their firewall.
     pub async fn change_settings(&self, settings: Settings) -> Result<()> {
         self.launcher.change_settings(&settings).await?;
+        self.logs.set_bound(settings.log_bytes);
         *self.settings.lock() = Arc::new(settings);
         Ok(())
     }
@@ -167,8 +171,9 @@ impl Machine {
         tree_of(&self.units.lock(), checkout, true)
     }
 
-    pub fn put(self: &Arc<Self>, key: Key, tag: String, spec: Spec) -> Result<()> {
+    pub fn put(self: &Arc<Self>, key: Key, tag: String, spec: Spec, owner: &Owner) -> Result<()> {
         validate::unit(&key, &tag, &spec)?;
+        validate::owner(owner)?;
         let table = &mut *self.units.lock();
         if self.closing.is_cancelled() {
             return Err(Error::Unavailable("it is shutting down".into()));
@@ -197,7 +202,8 @@ impl Machine {
             }
             Spec::Checkout(spec) => {
                 let settings = self.settings();
-                let tree = Tree::create(&home(&settings.data_dir), key.clone());
+                let journal = self.logs.journal(owner);
+                let tree = Tree::create(&home(&settings.data_dir), key.clone(), journal);
                 let tree = tree.map_err(cannot("create the checkout's folder"))?;
                 self.drop_jobs(table, &key);
                 self.launcher.warm_up();

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+pub use crate::log::query::*;
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
@@ -155,38 +156,6 @@ pub enum Event {
     Heartbeat,
     /// Events were missed, and branches, processes and routes may be forgotten: read and put everything again.
     Reconnected,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum LogSource {
-    /// Jobs and notes.
-    Build,
-    /// Processes.
-    App,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LogQuery {
-    /// Only the last so many of the lines that exist already.
-    pub tail: Option<usize>,
-    /// Goes on with new lines until the checkout is removed or replaced.
-    pub follow: bool,
-    pub only: Option<LogSource>,
-    /// Only lines after the one with this cursor.
-    pub after: Option<u64>,
-    /// Only lines from this time on.
-    pub since: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LogLine {
-    /// Grows with every line of a checkout's log.
-    pub cursor: u64,
-    pub time: Timestamp,
-    /// `Job` or `Process` for their output, `Checkout` for a note.
-    pub kind: Kind,
-    pub name: String,
-    pub text: String,
 }
 
 /// Where the gateway listens.

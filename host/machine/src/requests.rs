@@ -9,7 +9,6 @@ use serde_json::value::RawValue;
 use tokio::io::AsyncReadExt;
 
 use crate::error::{Error, Result, cannot};
-use crate::log::Log;
 use crate::machine::Machine;
 use crate::protocol::{Kind, LogQuery};
 use crate::settings::Settings;
@@ -29,7 +28,9 @@ pub async fn answer(machine: Arc<Machine>, mut connection: Connection) -> io::Re
     match serde_json::from_str(envelope.request.get())? {
         Request::Attach(settings) => attach(&machine, *settings, connection).await,
         Request::Addresses => reply(connection, Ok(machine.addresses)).await,
-        Request::Put(key, tag, spec) => reply(connection, machine.put(key, tag, spec)).await,
+        Request::Put(key, tag, spec, owner) => {
+            reply(connection, machine.put(key, tag, spec, &owner)).await
+        }
         Request::Get(key) => reply(connection, Ok(machine.get(&key))).await,
         Request::Remove(key) => {
             machine.remove(&key);
@@ -47,10 +48,12 @@ pub async fn answer(machine: Arc<Machine>, mut connection: Connection) -> io::Re
             let note = |tree: Arc<Tree>| tree.log.write(Kind::Checkout, &key.name, &text);
             reply(connection, machine.tree(&key).map(note)).await
         }
-        Request::Logs(key, query) => match machine.tree(&key).map(|tree| tree.log.clone()) {
-            Ok(log) => logs(log, query, connection).await,
-            Err(error) => reply::<()>(connection, Err(error)).await,
-        },
+        Request::Logs(query) => logs(&machine, *query, connection).await,
+        Request::Owners => reply(connection, Ok(machine.logs.owners())).await,
+        Request::Forget(uid) => {
+            machine.logs.forget(&uid);
+            reply(connection, Ok(())).await
+        }
     }
 }
 
@@ -100,29 +103,11 @@ async fn attach(machine: &Machine, new: Settings, mut connection: Connection) ->
     }
 }
 
-async fn logs(log: Arc<Log>, mut query: LogQuery, mut connection: Connection) -> io::Result<()> {
+async fn logs(machine: &Machine, query: LogQuery, mut connection: Connection) -> io::Result<()> {
     connection.send(&Result::<()>::Ok(())).await?;
-    loop {
-        let closed = log.is_closed();
-        let (reader, wanted) = (log.clone(), query.clone());
-        let reading = blocking(move || io::Result::Ok(reader.read(&wanted))).await?;
-        for line in &reading.lines {
-            connection.send(line).await?;
-        }
-        query.after = query.after.max(Some(reading.cursor));
-        query.tail = None;
-        let Some(mut live) = reading.live.filter(|_| !closed) else {
-            return Ok(());
-        };
-        // The channel ends when this reader is too slow, and the rest is then read from the disk.
-        while let Some(line) = tokio::select! {
-            line = live.recv() => line,
-            _ = connection.stream().read_u8() => return Ok(()),
-        } {
-            if query.selects(&line) {
-                connection.send(&*line).await?;
-                query.after = Some(line.cursor);
-            }
-        }
-    }
+    let page = tokio::select! {
+        page = machine.logs.page(query) => page?,
+        _ = connection.stream().read_u8() => return Ok(()),
+    };
+    connection.send(&page).await
 }

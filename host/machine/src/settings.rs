@@ -15,6 +15,8 @@ pub struct Settings {
     pub http: SocketAddr,
     pub https: SocketAddr,
     pub domain: String,
+    /// How much of its apps' output is kept for each owner. Its other logs get a share of this besides.
+    pub log_bytes: u64,
     pub isolation: bool,
     pub egress: Egress,
     pub tools: Tools,
@@ -29,6 +31,7 @@ impl Settings {
             http: (Ipv4Addr::LOCALHOST, 8080).into(),
             https: (Ipv4Addr::LOCALHOST, 8443).into(),
             domain: "localhost".into(),
+            log_bytes: 256 << 20,
             isolation: true,
             egress: Egress::default(),
             tools: Tools::default(),
@@ -56,7 +59,7 @@ impl Default for Limits {
     }
 }
 
-/// The folders, relative to the data folder, that hold checkouts with their logs and job results.
+/// The folders, relative to the data folder, that hold checkouts with their job results.
 ///
 /// They contain tenants' symbolic links, which a backup must copy as links.
 pub fn backup_folders() -> &'static [&'static str] {

@@ -1,4 +1,4 @@
-//! A checkout on disk: its files, its log, and the record of how it and its jobs ended.
+//! A checkout on disk: its files, and the record of how it and its jobs ended.
 //!
 //! A deploy does not wait for the disk. A record is trusted during the boot that wrote it, when the page
 //! cache vouches for the files, and after a later boot only if a mark shows that all had been flushed.
@@ -16,8 +16,8 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use crate::log::Log;
-use crate::protocol::State;
+use crate::log::{Journal, Log, Logs};
+use crate::protocol::{Owner, State};
 use crate::wire::Key;
 
 /// A checkout without this file is dropped at the next start. It changes before and after the files do.
@@ -32,6 +32,7 @@ static BOOT: LazyLock<String> =
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     key: Key,
+    owner: Owner,
     boot: String,
     pub state: State,
     pub jobs: BTreeMap<String, State>,
@@ -92,10 +93,10 @@ fn walk(
 }
 
 impl Tree {
-    fn new(folder: PathBuf, key: Key, record: Option<Record>) -> Arc<Self> {
+    fn new(folder: PathBuf, key: Key, journal: Arc<Journal>, record: Option<Record>) -> Arc<Self> {
         Arc::new(Self {
+            log: Log::new(journal, &key.name),
             key,
-            log: Log::new(folder.clone()),
             dirty: Notify::new(),
             handing_over: Mutex::default(),
             folder,
@@ -106,7 +107,7 @@ impl Tree {
         })
     }
 
-    pub fn create(home: &Path, key: Key) -> io::Result<Arc<Self>> {
+    pub fn create(home: &Path, key: Key, journal: Arc<Journal>) -> io::Result<Arc<Self>> {
         let all = home.join("checkouts");
         fs::create_dir_all(&all)?;
         let folder = tempfile::Builder::new()
@@ -115,11 +116,11 @@ impl Tree {
             .tempdir_in(all)?
             .keep();
         fs::create_dir(folder.join("files"))?;
-        Ok(Self::new(folder, key, None))
+        Ok(Self::new(folder, key, journal, None))
     }
 
     /// The checkouts that are known to be whole. The others are deleted.
-    pub fn load_all(home: &Path) -> Vec<(Arc<Self>, Record)> {
+    pub fn load_all(home: &Path, logs: &Logs) -> Vec<(Arc<Self>, Record)> {
         let mut trees = Vec::new();
         for entry in fs::read_dir(home.join("checkouts"))
             .into_iter()
@@ -131,7 +132,8 @@ impl Tree {
             let record = fs::read(folder.join(RECORD)).ok();
             match record.and_then(|text| serde_json::from_slice::<Record>(&text).ok()) {
                 Some(record) if record.running == 0 && (flushed || record.boot == *BOOT) => {
-                    let tree = Self::new(folder, record.key.clone(), Some(record.clone()));
+                    let journal = logs.journal(&record.owner);
+                    let tree = Self::new(folder, record.key.clone(), journal, Some(record.clone()));
                     tree.dirty.notify_one();
                     trees.push((tree, record));
                 }
@@ -173,6 +175,7 @@ impl Tree {
         let (key, boot, jobs) = (self.key.clone(), String::new(), BTreeMap::new());
         self.stored.lock().record = Some(Record {
             key,
+            owner: self.log.journal.owner.clone(),
             boot,
             state,
             jobs,
@@ -249,7 +252,6 @@ impl Tree {
     pub fn discard(&self) -> io::Result<()> {
         let mut stored = self.stored.lock();
         (stored.record, stored.discarded) = (None, true);
-        self.log.close();
         let _ = fs::remove_file(self.folder.join(RECORD));
         self.withdraw_mark()
     }

@@ -36,6 +36,11 @@ pub fn unit(key: &Key, tag: &str, spec: &Spec) -> Result<()> {
     }
 }
 
+/// Its uids name folders.
+pub fn owner(owner: &crate::protocol::Owner) -> Result<()> {
+    name(&owner.uid).and(name(&owner.namespace_uid))
+}
+
 fn require(holds: bool, what: &str, value: &str, rule: &str) -> Result<()> {
     let shown: String = value.chars().take(100).collect();
     let refusal = || {

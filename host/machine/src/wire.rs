@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
-use crate::protocol::{Addresses, Event, Kind, LogQuery, Spec};
+use crate::protocol::{Addresses, Event, Kind, LogQuery, Owner, Spec};
 use crate::settings::{self, Settings};
 
 /// Raise it with any change to what crosses the socket. A process of another version is restarted.
@@ -46,14 +46,16 @@ pub enum Request {
     /// Answered with a [`Welcome`], then [`Notice`]s.
     Attach(Box<Settings>),
     Addresses,
-    Put(Key, String, Spec),
+    Put(Key, String, Spec, Box<Owner>),
     Get(Key),
     Remove(Key),
     ListDir(Key, String),
     ReadFile(Key, String),
     Note(Key, String),
-    /// Answered with `()`, then log lines.
-    Logs(Key, LogQuery),
+    /// Answered with `()` at once, and then with the page.
+    Logs(Box<LogQuery>),
+    Owners,
+    Forget(String),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -29,11 +29,13 @@ impl Paas {
         let repositories = Arc::new(Repositories::open(engine.clone(), data_dir)?);
         git::sweep(&repositories);
         tokio::spawn(git::keep_swept(repositories.clone()));
-        Ok(Self {
+        let paas = Self {
             engine,
             machine,
             repositories,
-        })
+        };
+        tokio::spawn(logs::keep_swept(paas.clone()));
+        Ok(paas)
     }
 
     pub fn add_routes(&self, routes: &mut Routes) {

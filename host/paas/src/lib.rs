@@ -9,4 +9,6 @@ mod objects;
 mod progress;
 mod streaming;
 
+pub use lines::{Line, Request, Source};
+pub use logs::{LogPage, LogQuery};
 pub use {door::Paas, error::Error, git::NO_WAIT};

@@ -1,175 +1,122 @@
-//! A Deploy's lines, out of the log of the checkout that it runs.
+//! The machine's log lines, as those of Services and Deploys.
 
-use futures::stream::{self, BoxStream, StreamExt};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use paas_kinds::Phase;
-use serde::Serialize;
-use setpoint_machine::protocol::{Event, Kind, LogLine, LogQuery, LogSource};
-use setpoint_machine::{Client, Error as MachineError};
+use serde::{Deserialize, Serialize};
+use setpoint_machine::protocol::{LogLine, LogSource};
 
-use crate::Error;
 use crate::objects::Deploy;
 
-/// How much of its output is shown to explain a failure.
-const LAST_LINES: usize = 30;
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     Build,
     App,
+    /// One-off jobs, cron runs and pre-deploy commands.
+    Job,
+    Request,
+    /// What Setpoint has to say about a Deploy.
     Platform,
 }
 
-#[derive(Serialize)]
+impl From<Source> for LogSource {
+    fn from(source: Source) -> Self {
+        match source {
+            Source::Build => Self::Build,
+            Source::App => Self::App,
+            Source::Job => Self::Task,
+            Source::Request => Self::Request,
+            Source::Platform => Self::Note,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
 pub struct Line {
+    /// For `after` and `before`.
+    pub cursor: String,
+    /// No two stored lines have the same.
     pub time: Timestamp,
+    pub service: String,
+    /// Empty for a request that no instance answered.
     pub deploy: String,
     pub source: Source,
-    /// Empty unless the source is an app.
+    /// Empty unless an app printed the line or answered the request.
     pub instance: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
     pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<Request>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    pub method: String,
+    pub host: String,
+    pub path: String,
+    pub status: u16,
+    pub bytes: u64,
+    pub duration_ms: f64,
+}
+
+/// The cursor that a line of this time would have.
+pub fn cursor_at(time: Timestamp) -> u64 {
+    time.as_nanosecond().clamp(0, u64::MAX.into()) as u64
 }
 
 impl From<LogLine> for Line {
-    /// A checkout and its job have the name of their Deploy, and a process adds its index.
-    fn from(
-        LogLine {
-            time,
-            kind,
-            name,
-            text,
-            ..
-        }: LogLine,
-    ) -> Self {
-        let (source, deploy, instance) = match kind {
-            Kind::Process => {
-                let deploy = name.rsplit_once('-').map_or("", |(deploy, _)| deploy);
-                (Source::App, deploy.to_owned(), name)
-            }
-            Kind::Job => (Source::Build, name, String::new()),
-            _ => (Source::Platform, name, String::new()),
+    /// A checkout has the name of the Deploy that built it, and a process adds its index to its Deploy's.
+    fn from(line: LogLine) -> Self {
+        let (source, instance, job) = match line.source {
+            LogSource::Build => (Source::Build, String::new(), None),
+            LogSource::Note => (Source::Platform, String::new(), None),
+            LogSource::Task => (Source::Job, String::new(), Some(line.name)),
+            LogSource::App => (Source::App, line.name, None),
+            LogSource::Request => (Source::Request, line.name, None),
         };
         Self {
-            time,
-            deploy,
+            cursor: line.cursor.to_string(),
+            time: Timestamp::from_nanosecond(line.cursor.into()).unwrap_or_default(),
+            service: line.owner,
+            deploy: line.release,
             source,
             instance,
-            text,
+            job,
+            text: line.text,
+            request: line.request.map(|served| Request {
+                method: served.method,
+                host: served.host,
+                path: served.path,
+                status: served.status,
+                bytes: served.bytes,
+                duration_ms: served.micros as f64 / 1000.0,
+            }),
         }
     }
 }
 
-impl Line {
-    /// Why the Deploy failed, if it did.
-    pub fn verdict(deploy: &Deploy) -> Option<Self> {
-        let status = &deploy.status;
-        let finished = status.finished_at.as_ref().and_then(|at| at.parse().ok());
-        (status.phase == Phase::Failed).then(|| Self {
-            time: finished.unwrap_or(deploy.entry.at),
-            deploy: deploy.name().into(),
+impl Deploy {
+    /// When it went live or failed. That is recorded in whole milliseconds, and this is the end of that one.
+    pub fn finished(&self) -> Option<Timestamp> {
+        let time: Timestamp = self.status.finished_at.as_ref()?.parse().ok()?;
+        time.checked_add(SignedDuration::from_millis(1)).ok()
+    }
+
+    /// Why it failed, if it did.
+    pub fn verdict(&self) -> Option<Line> {
+        let time = self.finished().unwrap_or(self.entry.at);
+        (self.status.phase == Phase::Failed).then(|| Line {
+            cursor: cursor_at(time).to_string(),
+            time,
+            service: self.spec.service.clone(),
+            deploy: self.name().into(),
             source: Source::Platform,
             instance: String::new(),
-            text: format!("{} failed: {}", deploy.name(), status.message),
+            job: None,
+            text: format!("{} failed: {}", self.name(), self.status.message),
+            request: None,
         })
     }
-}
-
-/// A position in a checkout's log.
-#[derive(Clone)]
-pub struct Reader {
-    machine: Client,
-    namespace: String,
-    pub checkout: String,
-    query: LogQuery,
-}
-
-impl Reader {
-    /// None before the Deploy has a build, and after that is collected.
-    pub fn of(machine: &Client, deploy: &Deploy, only: Option<LogSource>) -> Option<Self> {
-        // What an earlier Deploy's checkout logged before a rollback is not the rollback's.
-        let since = deploy
-            .spec
-            .rollback_to
-            .as_ref()
-            .and(deploy.entry.metadata().creation_timestamp);
-        Some(Self {
-            machine: machine.clone(),
-            namespace: deploy.namespace().into(),
-            checkout: deploy.status.build.clone()?,
-            query: LogQuery {
-                only,
-                since,
-                ..LogQuery::default()
-            },
-        })
-    }
-
-    /// The lines that have come since the last read.
-    pub async fn read(&mut self) -> Result<Vec<Line>, Error> {
-        let lines: Vec<_> = match self.open(false).await {
-            Err(MachineError::NotFound(_)) => Vec::new(),
-            lines => lines?.collect().await,
-        };
-        Ok(lines.into_iter().map(|line| self.pass(line)).collect())
-    }
-
-    /// Moves past a line that [`Self::follow`] gave.
-    pub fn pass(&mut self, line: LogLine) -> Line {
-        self.query.after = Some(line.cursor);
-        line.into()
-    }
-
-    /// All later lines. It waits for a checkout that is not there yet, and outlasts a restart of the machine.
-    pub fn follow(&self) -> BoxStream<'static, LogLine> {
-        let start = (self.clone(), stream::empty::<LogLine>().boxed(), false);
-        let lines = stream::unfold(start, |(mut reader, mut lines, mut tried)| async move {
-            loop {
-                if let Some(line) = lines.next().await {
-                    reader.query.after = Some(line.cursor);
-                    return Some((line, (reader, lines, true)));
-                }
-                let mut events = reader.machine.events();
-                if !tried && let Ok(opened) = reader.open(true).await {
-                    (lines, tried) = (opened, true);
-                    continue;
-                }
-                while !reader.is_woken_by(&events.next().await?) {}
-                tried = false;
-            }
-        });
-        lines.boxed()
-    }
-
-    fn is_woken_by(&self, event: &Event) -> bool {
-        match event {
-            Event::Changed { ns, name, .. } => *ns == self.namespace && *name == self.checkout,
-            Event::Heartbeat | Event::Reconnected => true,
-        }
-    }
-
-    async fn open(&self, follow: bool) -> Result<BoxStream<'static, LogLine>, MachineError> {
-        let query = LogQuery {
-            follow,
-            ..self.query.clone()
-        };
-        self.machine
-            .logs(&self.namespace, &self.checkout, query)
-            .await
-    }
-}
-
-/// The end of what a Deploy's build or app printed.
-pub async fn last_output(
-    machine: &Client,
-    deploy: &Deploy,
-    of: LogSource,
-) -> Result<Vec<Line>, Error> {
-    let Some(mut reader) = Reader::of(machine, deploy, Some(of)) else {
-        return Ok(Vec::new());
-    };
-    let mut lines = reader.read().await?;
-    lines.retain(|line| line.deploy == deploy.name() && line.source != Source::Platform);
-    lines.drain(..lines.len().saturating_sub(LAST_LINES));
-    Ok(lines)
 }

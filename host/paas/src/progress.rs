@@ -3,15 +3,15 @@
 use axum::Extension;
 use axum::extract::Path;
 use axum::response::Response;
-use futures::stream::{self, BoxStream, StreamExt};
 use paas_kinds::Phase;
 use serde::Serialize;
 use setpoint_api::{Authenticated, Problem};
-use setpoint_machine::protocol::{LogLine, LogSource};
+use setpoint_machine::protocol::{LogQuery, LogSource};
 use setpoint_model::ObjectKey;
 use setpoint_model::kinds::Verb;
 
-use crate::lines::{Line, Reader, last_output};
+use crate::lines::{Line, cursor_at};
+use crate::logs::Reader;
 use crate::objects::{Changes, DEPLOYS, Deploy, Service};
 use crate::streaming::Outlet;
 use crate::{Error, Paas};
@@ -22,7 +22,7 @@ const HOLDS: [&str; 2] = ["MissingSecret", "Unobserved"];
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Step {
-    Log(Line),
+    Log(Box<Line>),
     Phase(String),
     Done {
         live: bool,
@@ -62,20 +62,29 @@ pub struct Progress {
     changes: Changes,
     /// The last one that was told.
     phase: String,
-    build: Option<Reader>,
-    later: BoxStream<'static, LogLine>,
+    /// Of the build and the pre-deploy command.
+    log: Reader,
+    is_following: bool,
     is_over: bool,
 }
 
 impl Progress {
     pub fn of(paas: &Paas, deploy: Deploy) -> Result<Self, Error> {
+        let service = deploy.service(&paas.engine)?;
+        let query = LogQuery {
+            owners: Vec::from_iter(service.map(|service| service.uid().into())),
+            sources: vec![LogSource::Build, LogSource::Note, LogSource::Task],
+            ..LogQuery::default()
+        };
+        let mut log = Reader::new(&paas.machine, query);
+        log.narrow_to(&deploy);
         Ok(Self {
             changes: Changes::of(&paas.engine, deploy.namespace(), &deploy.spec.service)?,
             paas: paas.clone(),
             deploy,
             phase: String::new(),
-            build: None,
-            later: stream::pending().boxed(),
+            log,
+            is_following: false,
             is_over: false,
         })
     }
@@ -86,9 +95,7 @@ impl Progress {
             return Ok(None);
         }
         let steps = tokio::select! {
-            Some(line) = self.later.next() => {
-                self.build.iter_mut().map(|build| Step::Log(build.pass(line.clone()))).collect()
-            }
+            lines = self.log.next(), if self.is_following => steps_of(lines).collect(),
             changed = self.changes.next() => {
                 changed?;
                 self.look().await?
@@ -107,12 +114,11 @@ impl Progress {
         };
         self.deploy = deploy;
         let mut steps = Vec::new();
-        if self.build.is_none() && self.deploy.spec.rollback_to.is_none() {
-            self.build = Reader::of(&self.paas.machine, &self.deploy, Some(LogSource::Build));
-            if let Some(build) = &self.build {
-                self.later = build.follow();
-                self.enter(format!("{:?}", Phase::Building), &mut steps);
-            }
+        // Later runs of its jobs are not part of the Deploy.
+        self.log.query.before = self.deploy.finished().map(cursor_at);
+        if !self.is_following && self.deploy.status.build.as_deref() == Some(self.deploy.name()) {
+            self.is_following = true;
+            self.enter(format!("{:?}", Phase::Building), &mut steps);
         }
         let status = &self.deploy.status;
         let phase = match status.phase {
@@ -123,7 +129,7 @@ impl Progress {
         };
         let outcome = self.outcome(&service);
         if phase != self.phase || outcome.is_some() {
-            steps.extend(self.lines_so_far().await.into_iter().map(Step::Log));
+            steps.extend(steps_of(self.lines_so_far().await));
             self.enter(phase, &mut steps);
         }
         steps.extend(outcome);
@@ -140,13 +146,15 @@ impl Progress {
     /// What belongs before the present phase. A silent machine costs the lines, but not the outcome.
     async fn lines_so_far(&mut self) -> Vec<Line> {
         let mut lines = Vec::new();
-        if let Some(build) = &mut self.build {
-            lines.extend(build.read().await.unwrap_or_default());
-            self.later = build.follow();
+        while let Ok((page, more)) = self.log.page().await {
+            lines.extend(page);
+            if !more {
+                break;
+            }
         }
         if self.deploy.status.phase == Phase::Failed && self.phase != format!("{:?}", Phase::Failed)
         {
-            let output = last_output(&self.paas.machine, &self.deploy, LogSource::App).await;
+            let output = self.log.last_output(&self.deploy, LogSource::App).await;
             lines.extend(output.unwrap_or_default());
         }
         lines
@@ -173,6 +181,10 @@ impl Progress {
                 .map(|why| failure(format!("{why}; {serves}"))),
         }
     }
+}
+
+fn steps_of(lines: Vec<Line>) -> impl Iterator<Item = Step> {
+    lines.into_iter().map(|line| Step::Log(line.into()))
 }
 
 fn failure(message: String) -> Step {

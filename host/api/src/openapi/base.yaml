@@ -148,14 +148,28 @@ paths:
   /api/v1/namespaces/{namespace}/services/{name}/logs:
     get:
       operationId: getServiceLogs
-      summary: What a Service's builds and apps printed
+      summary: What a Service's builds, apps and jobs printed, and the requests that it served
       tags: [services]
       parameters: &logQuery
         - *namespace
         - &name {$ref: "#/components/parameters/name"}
         - {name: follow, in: query, description: Go on with new lines., schema: {type: boolean}}
         - {name: tail, in: query, description: Only this many of the last lines., schema: {type: integer, minimum: 0}}
-        - {name: source, in: query, schema: {type: string, enum: [build, app]}}
+        - {name: source, in: query, description: "Any of build, app, job, request and platform, with commas between. All but request when absent.", schema: {type: string}}
+        - {name: text, in: query, description: "Only lines that hold this, in any case.", schema: {type: string}}
+        - {name: deploy, in: query, description: "Names, with commas between.", schema: {type: string}}
+        - {name: instance, in: query, description: "Names, with commas between.", schema: {type: string}}
+        - {name: job, in: query, description: "Names, with commas between.", schema: {type: string}}
+        - {name: method, in: query, description: "Of requests, with commas between.", schema: {type: string}}
+        - {name: host, in: query, description: "Of requests, with commas between. * stands for any text.", schema: {type: string}}
+        - {name: path, in: query, description: "Of requests. * stands for any text.", schema: {type: string}}
+        - {name: status, in: query, description: "Of requests, such as 404,5xx.", schema: {type: string}}
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+        - {name: until, in: query, schema: {type: string, format: date-time}}
+        - {name: after, in: query, description: Only lines after the one with this cursor., schema: {type: string}}
+        - {name: before, in: query, description: Only lines before the one with this cursor., schema: {type: string}}
+        - {name: direction, in: query, schema: {type: string, enum: [forward, backward]}}
+        - {name: limit, in: query, description: At most this many lines., schema: {type: integer, minimum: 1}}
       responses: &logs
         "200":
           description: One JSON object a line. An empty line only keeps the connection open.
@@ -411,11 +425,17 @@ components:
         items: {type: array, description: "Each has resource, namespace, name and result.", items: {type: object}}
     LogLine:
       type: object
-      required: [time, source, text]
+      required: [cursor, time, service, source, text]
       properties:
+        cursor: {type: string}
+        service: {type: string}
         time: *time
         deploy: {type: string}
-        source: {type: string, enum: [build, app, platform]}
+        source: {type: string, enum: [build, app, job, request, platform]}
+        job: {type: string}
+        request:
+          type: object
+          properties: {method: {type: string}, host: {type: string}, path: {type: string}, status: {type: integer}, bytes: {type: integer}, durationMs: {type: number}}
         instance: {type: [string, "null"]}
         text: {type: string}
     WatchStream:

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use setpoint_engine::{Failure, Scope};
+use setpoint_machine::protocol::Owner;
 use setpoint_sandbox::Guest;
 use wasmtime::component::{ComponentNamedList, Lift, LinkerInstance, Lower};
 
@@ -27,7 +28,7 @@ pub(super) fn link(
             let spec = convert::spec(spec, &scope)?;
             machine
                 .client
-                .put(scope.namespace(), &name, &tag, spec)
+                .put_for(owner(&scope)?, &name, &tag, spec)
                 .await
                 .map_err(failure)
         },
@@ -121,6 +122,23 @@ where
             }
             run(Call { machine, scope }, args).await
         }
+    })
+}
+
+fn owner(scope: &Scope) -> Result<Owner, Failure> {
+    let refusal = || {
+        Failure::new(
+            "InvalidUnit",
+            "only an object in a namespace can have units",
+        )
+    };
+    let (key, uid, namespace_uid) = scope.owner().ok_or_else(refusal)?;
+    Ok(Owner {
+        namespace: scope.namespace().into(),
+        namespace_uid,
+        resource: key.resource().into(),
+        name: key.name().into(),
+        uid,
     })
 }
 

@@ -97,6 +97,14 @@ pub struct Flags {
         value_delimiter = ','
     )]
     pub toolchain: Vec<PathBuf>,
+    /// MiB of app output to keep for each Service. Requests get a quarter of this besides, builds and jobs an eighth each
+    #[arg(
+        long,
+        env = "SETPOINT_LOG_MIB",
+        value_name = "N",
+        default_value = "256"
+    )]
+    pub log_mib: NonZeroU32,
     /// Send traces to this OTLP/HTTP collector, such as http://localhost:4318
     #[arg(long, env = "SETPOINT_OTLP_ENDPOINT", value_name = "URL", hide_env_values = true, value_parser = crate::telemetry::endpoint)]
     pub otlp_endpoint: Option<url::Url>,
@@ -141,6 +149,7 @@ impl Flags {
             http: self.http,
             https: self.https,
             domain: self.domain.clone(),
+            log_bytes: u64::from(self.log_mib.get()) << 20,
             isolation: !self.no_isolation,
             egress: self.egress(),
             tools,

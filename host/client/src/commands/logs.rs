@@ -1,3 +1,5 @@
+use jiff::Timestamp;
+
 use crate::Error;
 use crate::api::{ApiPath, Client, Kinds, Lines};
 use crate::render::{json_line, text};
@@ -16,8 +18,47 @@ pub struct Logs {
     #[arg(long, value_name = "LINES")]
     tail: Option<u64>,
     /// The build's log, and not the app's
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["source", "requests"])]
     build: bool,
+    /// The requests that the gateway served
+    #[arg(long, conflicts_with = "source")]
+    requests: bool,
+    /// Any of build, app, job, request and platform [default: app,job,platform]
+    #[arg(long, value_name = "SOURCE,...")]
+    source: Option<String>,
+    /// Only lines that hold this text, in any case
+    #[arg(long, visible_alias = "grep")]
+    text: Option<String>,
+    /// From this time on: a length of time ago, such as 10m, or a timestamp
+    #[arg(long, value_name = "TIME", value_parser = crate::duration::moment)]
+    since: Option<Timestamp>,
+    /// Up to this time
+    #[arg(long, value_name = "TIME", value_parser = crate::duration::moment, conflicts_with = "follow")]
+    until: Option<Timestamp>,
+    /// Only lines after the one with this cursor, which `-o json` shows
+    #[arg(long, value_name = "CURSOR")]
+    after: Option<String>,
+    /// Only the lines of these deploys
+    #[arg(long, value_name = "NAME,...")]
+    deploy: Option<String>,
+    /// Only the lines of these instances
+    #[arg(long, value_name = "NAME,...")]
+    instance: Option<String>,
+    /// Only the lines of these jobs
+    #[arg(long, value_name = "NAME,...")]
+    job: Option<String>,
+    /// Only requests with these methods
+    #[arg(long, value_name = "METHOD,...")]
+    method: Option<String>,
+    /// Only requests for these hosts; * stands for any text
+    #[arg(long, value_name = "HOST,...")]
+    host: Option<String>,
+    /// Only requests for this path; * stands for any text
+    #[arg(long)]
+    path: Option<String>,
+    /// Only requests with these statuses, such as 404,5xx
+    #[arg(long, value_name = "STATUS,...")]
+    status: Option<String>,
     /// Start each line with its time
     #[arg(long)]
     timestamps: bool,
@@ -46,7 +87,8 @@ impl Logs {
             if self.prefix {
                 let instance = line["instance"]
                     .as_str()
-                    .filter(|instance| !instance.is_empty());
+                    .filter(|instance| !instance.is_empty())
+                    .or(line["job"].as_str());
                 lead += &format!(
                     "[{}] ",
                     instance.or(line["source"].as_str()).unwrap_or_default()
@@ -87,11 +129,32 @@ impl Logs {
         }
     }
 
+    fn sources(&self) -> &str {
+        let of_requests = [&self.method, &self.host, &self.path, &self.status];
+        match &self.source {
+            Some(given) => given,
+            None if self.build => "build,platform",
+            None if self.requests || of_requests.iter().any(|it| it.is_some()) => "request",
+            None => "app,job,platform",
+        }
+    }
+
     fn path(&self, resource: &str, name: &str) -> ApiPath {
         ApiPath::namespaced(self.place.namespace(), resource)
             .join(name)
             .join("logs")
-            .query("source", if self.build { "build" } else { "app" })
+            .query("source", self.sources())
+            .query_if("text", self.text.as_ref())
+            .query_if("since", self.since)
+            .query_if("until", self.until)
+            .query_if("after", self.after.as_ref())
+            .query_if("deploy", self.deploy.as_ref())
+            .query_if("instance", self.instance.as_ref())
+            .query_if("job", self.job.as_ref())
+            .query_if("method", self.method.as_ref())
+            .query_if("host", self.host.as_ref())
+            .query_if("path", self.path.as_ref())
+            .query_if("status", self.status.as_ref())
             .query("follow", self.follow)
             .query_if("tail", self.tail)
     }

@@ -8,7 +8,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
-use setpoint_model::kinds::{MASK, PluginSpec, SECRETS};
+use setpoint_model::kinds::{MASK, NAMESPACES, PluginSpec, SECRETS};
 use setpoint_model::{Grant, ObjectKey};
 
 use super::dependents::Topic;
@@ -54,6 +54,17 @@ impl Scope {
     /// The only namespace that the driver may act in. Empty for a global object.
     pub fn namespace(&self) -> &str {
         self.key.namespace()
+    }
+
+    /// The object that the driven one is a child of, or else that one itself, with its uid and its namespace's.
+    pub fn owner(&self) -> Option<(ObjectKey, String, String)> {
+        let store = &self.engine.store;
+        let driven = store.get(&self.key)?;
+        let owner = driven.owner.as_ref().and_then(|key| store.get(key));
+        let owner = owner.unwrap_or(driven);
+        let namespace = store.get(&ObjectKey::new(NAMESPACES, "", self.namespace()))?;
+        let [uid, namespace_uid] = [&owner, &namespace].map(|it| it.metadata().uid.clone());
+        Some((owner.key.clone(), uid, namespace_uid))
     }
 
     pub fn plugin(&self) -> &str {

@@ -68,22 +68,14 @@ async fn a_cache_is_shared_within_a_namespace_only() {
         )
         .await
         .unwrap();
-    let query = LogQuery {
-        follow: true,
-        ..LogQuery::default()
-    };
-    let mut lines = rig.client.logs("other", "src", query).await.unwrap();
+    let mut lines = rig.follow("other");
     assert_eq!(lines.next().await.unwrap().text, "cold");
 }
 
 #[tokio::test]
-async fn a_follower_misses_no_line_of_a_burst_and_ends_with_the_checkout() {
+async fn a_follower_misses_no_line_of_a_burst_and_the_log_outlives_the_checkout() {
     let rig = Rig::new().await;
-    let query = LogQuery {
-        follow: true,
-        ..LogQuery::default()
-    };
-    let lines = rig.client.logs(NS, "src", query).await.unwrap();
+    let lines = rig.follow(NS);
     let mut numbers = lines.map(|line| line.text.parse::<u32>().unwrap());
     rig.succeeds("seq 10000").await;
     assert_eq!(
@@ -91,5 +83,5 @@ async fn a_follower_misses_no_line_of_a_burst_and_ends_with_the_checkout() {
         Vec::from_iter(1..=10000)
     );
     rig.remove(Kind::Checkout, "src").await;
-    assert_eq!(numbers.next().await, None);
+    assert!(rig.log("src").await.starts_with("1\n2\n"));
 }

@@ -204,24 +204,37 @@ impl Rig {
     }
 
     pub async fn log(&self, checkout: &str) -> String {
-        let Ok(lines) = self.client.logs(NS, checkout, LogQuery::default()).await else {
-            return String::new();
-        };
-        lines.map(|line| line.text + "\n").collect().await
+        let page = self.client.logs(&log_of(NS, checkout)).await;
+        let lines = page.unwrap_or_default().lines.into_iter();
+        lines.map(|line| line.text + "\n").collect()
+    }
+
+    /// The lines of the checkout `src`, old and new.
+    pub fn follow(&self, ns: &str) -> futures::stream::BoxStream<'_, LogLine> {
+        let pages = futures::stream::unfold(log_of(ns, "src"), move |mut query| async move {
+            query.wait = true;
+            let page = self.client.logs(&query).await.unwrap();
+            query.after = page.cursor;
+            Some((futures::stream::iter(page.lines), query))
+        });
+        pages.flatten().boxed()
     }
 
     pub async fn logged(&self, text: &str) {
-        let query = LogQuery {
-            follow: true,
-            ..LogQuery::default()
-        };
-        let lines = self.client.logs(NS, "src", query).await.unwrap();
+        let lines = self.follow(NS);
         let found = lines.any(|line| std::future::ready(line.text == text));
         assert_eq!(
             tokio::time::timeout(PATIENCE, found).await,
             Ok(true),
             "{text}"
         );
+    }
+}
+
+fn log_of(ns: &str, checkout: &str) -> LogQuery {
+    LogQuery {
+        owners: vec![Owner::unit(ns, checkout).uid],
+        ..LogQuery::default()
     }
 }
 

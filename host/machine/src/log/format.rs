@@ -1,0 +1,149 @@
+//! A line on disk: `CURSOR SOURCE RELEASE NAME TEXT`, with the cursor in 16 hexadecimal digits.
+
+use std::io::Write;
+
+use memchr::memchr;
+
+use super::release_of;
+use crate::protocol::{LogLine, LogSource, Served};
+
+pub const LINE_BYTES: usize = 8 << 10;
+const FIELD_BYTES: usize = 2 << 10;
+const DIGITS: usize = 16;
+
+fn letter(source: LogSource) -> u8 {
+    b"bnatr"[source as usize]
+}
+
+/// Lines that are written together. They get their cursors last, so that the journal is locked only briefly.
+#[derive(Default)]
+pub struct Batch {
+    bytes: Vec<u8>,
+    starts: Vec<usize>,
+}
+
+impl Batch {
+    fn begin(&mut self, source: LogSource, release: &str, name: &str) {
+        self.starts.push(self.bytes.len());
+        self.bytes.extend_from_slice(&[b'0'; DIGITS]);
+        self.bytes.extend_from_slice(&[b' ', letter(source), b' ']);
+        self.word(release);
+        self.word(name);
+    }
+
+    /// No visitor's text can end the field or the line.
+    fn word(&mut self, word: &str) {
+        let kept = &word.as_bytes()[..word.floor_char_boundary(FIELD_BYTES)];
+        let plain = |byte: &u8| if *byte > b' ' { *byte } else { b'_' };
+        self.bytes.extend(kept.iter().map(plain));
+        self.bytes.push(b' ');
+    }
+
+    pub fn output(&mut self, source: LogSource, release: &str, name: &str, text: &str) {
+        self.begin(source, release, name);
+        let kept = &text.as_bytes()[..text.floor_char_boundary(LINE_BYTES)];
+        self.bytes.extend_from_slice(kept);
+        let end = if kept.len() < text.len() {
+            "…\n"
+        } else {
+            "\n"
+        };
+        self.bytes.extend_from_slice(end.as_bytes());
+    }
+
+    /// Its text is `METHOD HOST PATH STATUS 512B 1.234ms`, and its fields are read back from that.
+    pub fn request(&mut self, process: &str, served: &Served<&str>) {
+        self.begin(LogSource::Request, release_of(process), process);
+        for word in [served.method, served.host, served.path] {
+            self.word(word);
+        }
+        let (millis, rest) = (served.micros / 1000, served.micros % 1000);
+        let (status, bytes) = (served.status, served.bytes);
+        _ = writeln!(self.bytes, "{status} {bytes}B {millis}.{rest:03}ms");
+    }
+
+    pub fn lines(&self) -> u64 {
+        self.starts.len() as u64
+    }
+
+    pub fn numbered(mut self, first: u64) -> Vec<u8> {
+        for (start, cursor) in self.starts.iter().zip(first..) {
+            for (place, digit) in self.bytes[*start..][..DIGITS].iter_mut().rev().enumerate() {
+                *digit = b"0123456789abcdef"[(cursor >> (4 * place)) as usize & 15];
+            }
+        }
+        self.bytes
+    }
+}
+
+/// Of the line that these bytes begin with.
+pub fn cursor(line: &[u8]) -> Option<u64> {
+    u64::from_str_radix(str::from_utf8(line.get(..DIGITS)?).ok()?, 16).ok()
+}
+
+/// A line that has been taken apart, with nothing copied.
+pub struct Stored<'a> {
+    line: &'a [u8],
+    pub source: LogSource,
+    pub release: &'a [u8],
+    pub name: &'a [u8],
+    pub text: &'a [u8],
+}
+
+fn take_word<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (word, after) = rest.split_at(memchr(b' ', rest)?);
+    *rest = &after[1..];
+    Some(word)
+}
+
+impl<'a> Stored<'a> {
+    pub fn parse(line: &'a [u8]) -> Option<Self> {
+        let written = *line.get(DIGITS + 1)?;
+        let mut rest = line.get(DIGITS + 3..)?;
+        Some(Self {
+            line,
+            source: (LogSource::ALL.into_iter()).find(|source| letter(*source) == written)?,
+            release: take_word(&mut rest)?,
+            name: take_word(&mut rest)?,
+            text: rest,
+        })
+    }
+
+    /// A request's method, host, path and status, and the rest of its text.
+    pub fn fields(&self) -> Option<([&'a [u8]; 4], &'a [u8])> {
+        let mut rest = Some(self.text).filter(|_| self.source == LogSource::Request)?;
+        let mut word = || take_word(&mut rest);
+        let fields = [word()?, word()?, word()?, word()?];
+        Some((fields, rest))
+    }
+
+    fn served(&self) -> Option<Served> {
+        let (fields, rest) = self.fields()?;
+        let [method, host, path, status] = fields.map(text);
+        let (bytes, time) = str::from_utf8(rest).ok()?.split_once("B ")?;
+        Some(Served {
+            method,
+            host,
+            path,
+            status: status.parse().ok()?,
+            bytes: bytes.parse().ok()?,
+            micros: time.strip_suffix("ms")?.replace('.', "").parse().ok()?,
+        })
+    }
+
+    pub fn to_line(&self, owner: &str) -> Option<LogLine> {
+        Some(LogLine {
+            cursor: cursor(self.line)?,
+            owner: owner.into(),
+            source: self.source,
+            release: text(self.release),
+            name: text(self.name),
+            text: text(self.text),
+            request: self.served(),
+        })
+    }
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into()
+}
