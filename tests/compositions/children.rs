@@ -135,6 +135,45 @@ fn a_child_is_not_dropped_because_a_sibling_is_briefly_unready() {
 }
 
 #[test]
+fn a_child_is_not_emptied_because_a_sibling_is_briefly_unready() {
+    let server = start();
+    let (api, path) = (&server.api, format!("{STACKS}/s"));
+    let spec = |size| {
+        let policy = |name, after: &[&str]| {
+            let policy = child("Widget", name, json!({"size": size, "note": "arn"}));
+            with(policy, json!({"noteWith": "bucket", "after": after}))
+        };
+        json!({"children": [policy("silent", &[]), child("Gate", "bucket", json!({})), policy("declared", &["bucket"])]})
+    };
+    let are = |size| {
+        for name in ["silent", "declared"] {
+            let spec = &api.get(&format!("{WIDGETS}/{name}")).expect(200)["spec"];
+            assert_eq!(
+                (&spec["note"], &spec["size"]),
+                (&json!("arn"), &json!(size)),
+                "{name}"
+            );
+        }
+    };
+    api.stack("s", spec(1));
+    api.open_gate("bucket");
+    api.get(&format!("{path}?wait=Ready")).expect(200);
+    are(1);
+
+    api.delete(&format!("{WIDGETS}/bucket")).expect(200);
+    let stack = api.settled(&path);
+    assert_eq!(stack["status"]["frozen"], json!({"silent": "bucket"}));
+    are(1);
+    says(&api.stack("s", spec(2)), "Ready", "False", &["bucket"]);
+    are(1);
+
+    api.open_gate("bucket");
+    let stack = api.get(&format!("{path}?wait=Ready")).expect(200);
+    assert!(stack["status"]["frozen"].is_null());
+    are(2);
+}
+
+#[test]
 fn a_child_that_cannot_be_deleted_stays_tracked_and_is_reported() {
     let server = start();
     let api = &server.api;

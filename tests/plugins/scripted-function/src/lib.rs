@@ -19,6 +19,8 @@ struct Listed {
     after: Vec<String>,
     /// Left out while this sibling is not ready, as a template might do.
     only_with: Option<String>,
+    /// Its `spec.note` is blank while this sibling is not ready.
+    note_with: Option<String>,
     /// Its `spec.note` is that of the Widget with this name.
     note_from: Option<String>,
 }
@@ -76,6 +78,9 @@ fn compose(request: Compose<Input>) -> Result<Composed, Failure> {
             answer.requirements.push(widget(name, true));
             listed.object["spec"]["note"] =
                 found(name).map_or(json!(""), |source| source.spec["note"].clone());
+        }
+        if !listed.note_with.as_ref().is_none_or(is_ready) {
+            listed.object["spec"]["note"] = json!("");
         }
         if listed.only_with.as_ref().is_none_or(is_ready) {
             answer

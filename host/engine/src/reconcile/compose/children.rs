@@ -7,6 +7,7 @@ use setpoint_model::{ObjectKey, Report};
 use setpoint_store::Entry;
 
 use super::Family;
+use super::freeze::Freeze;
 use super::lineage::Child;
 use super::order::needed_first;
 use super::readiness::{ChildState, Standing};
@@ -23,6 +24,7 @@ impl Pass<'_> {
         &mut self,
         desired: Vec<Child>,
         family: &Family,
+        report: &mut Report,
     ) -> Result<(Vec<ChildState>, HashSet<ObjectKey>), Failure> {
         if desired.len() > MAX_CHILDREN {
             return Err(Failure::stalled(
@@ -31,11 +33,15 @@ impl Pass<'_> {
             ));
         }
         let (mut states, mut kept) = (Vec::new(), HashSet::new());
+        let mut freeze = Freeze::new(&self.object, &desired, family);
         for child in needed_first(desired)? {
             let name = child.name.clone();
-            let planned = self.plan_child(child, family, &states, &mut kept).await;
+            let planned = self
+                .plan_child(child, family, &states, &mut kept, &mut freeze)
+                .await;
             states.extend(planned.map_err(|failure| failure.within(&format!("child {name:?}")))?);
         }
+        freeze.report(report);
         Ok((states, kept))
     }
 
@@ -46,6 +52,7 @@ impl Pass<'_> {
         family: &Family,
         earlier: &[ChildState],
         kept: &mut HashSet<ObjectKey>,
+        freeze: &mut Freeze,
     ) -> Result<Option<ChildState>, Failure> {
         let kind = self.stage.catalog.kind_of(&child.document)?.clone();
         let key = self.place_child(&kind, &child.document, &child.object_name(&self.object))?;
@@ -81,8 +88,9 @@ impl Pass<'_> {
                 Standing::Held("its predecessor's deletion".into())
             }
             (None, Some(name)) => Standing::Held(format!("{name:?} to be ready")),
-            // What was made from a dependency's status may be empty while that is unready.
-            (Some(stored), Some(_)) if family.is_same_recipe && family.is_judged_by_host => {
+            (Some(stored), Some(_))
+                if family.is_judged_by_host && (family.is_same_recipe || freeze.covers(&child)) =>
+            {
                 self.standing(&kind, Some(&stored))
             }
             (Some(stored), _) if family.is_partial && family.is_judged_by_host => {
@@ -92,10 +100,18 @@ impl Pass<'_> {
                 Standing::Held("an object that is missing".into())
             }
             (stored, _) => {
-                let outcome = self
+                let staged = self.stage.transaction.mutations.len();
+                let mut outcome = self
                     .stage
                     .admit(&kind, &key, child.document, stored.as_deref())
                     .await?;
+                let changes = &mut self.stage.transaction.mutations;
+                if let Some((stored, change)) = stored.as_ref().zip(changes.get(staged))
+                    && freeze.withholds(&child.name, stored, change)
+                {
+                    changes.truncate(staged);
+                    outcome = Outcome::Unchanged;
+                }
                 if outcome != Outcome::Unchanged && family.is_same_recipe {
                     self.count_repair(&kind, stored.as_deref());
                 }

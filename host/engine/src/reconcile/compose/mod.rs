@@ -3,6 +3,7 @@
 mod children;
 mod choice;
 mod contest;
+mod freeze;
 mod leftovers;
 mod lineage;
 mod order;
@@ -135,7 +136,7 @@ impl Pass<'_> {
                 depends_on: Vec::new(),
             });
         }
-        let (states, kept) = self.plan_children(children, family).await?;
+        let (states, kept) = self.plan_children(children, family, &mut report).await?;
         let missing = (!missing.is_empty()).then(|| Failure::missing(abridge(missing, "; ")));
         let stuck = match missing {
             // What is missing may be why a child was not composed.
