@@ -56,7 +56,7 @@ impl Run {
         self.target.join("bench/cache")
     }
 
-    /// Builds one of `bench/plugins` as the built-in plugins are built.
+    /// Builds a plugin of this workspace as the built-in plugins are built.
     pub fn build_component(&self, package: &str) -> Result<Vec<u8>> {
         let folder = self.target.join("plugins");
         output(
@@ -68,7 +68,7 @@ impl Run {
                     "--target=wasm32-wasip2",
                     "--profile=plugin",
                 ])
-                .args(["--package=bench-function", "--package=bench-policy"])
+                .arg(format!("--package={package}"))
                 .env("CARGO_TARGET_DIR", &folder)
                 .env("CARGO_BUILD_BUILD_DIR", &folder)
                 .env_remove("RUSTFLAGS"),

@@ -82,7 +82,7 @@ pub async fn measure(run: &Run, report: &mut Report) -> Result {
 }
 
 /// With an empty custom section of this short name, which gives it a digest of its own.
-fn marked(component: &[u8], name: &str) -> Result<Vec<u8>> {
+pub fn marked(component: &[u8], name: &str) -> Result<Vec<u8>> {
     let length = u8::try_from(name.len())?;
     Ok([component, &[0, length + 1, length], name.as_bytes()].concat())
 }

@@ -5,12 +5,13 @@ mod calls;
 mod compose;
 mod deploy;
 mod installed;
+mod neighbours;
 
 use crate::Result;
 use crate::report::Report;
 use crate::run::Run;
 
-pub const NAMES: [&str; 9] = [
+pub const NAMES: &[&str] = &[
     "api/load",
     "api/watch",
     "api/scale",
@@ -19,6 +20,7 @@ pub const NAMES: [&str; 9] = [
     "plugins/function",
     "plugins/policy",
     "plugins/installed",
+    "plugins/neighbours",
     "deploy",
 ];
 
@@ -33,7 +35,7 @@ pub fn choose(wanted: &[String]) -> Result<Vec<&'static str>> {
     }
     let is_wanted =
         |name: &&str| wanted.is_empty() || wanted.iter().any(|start| name.starts_with(start));
-    Ok(NAMES.into_iter().filter(is_wanted).collect())
+    Ok(NAMES.iter().copied().filter(is_wanted).collect())
 }
 
 pub async fn measure(name: &str, run: &Run, report: &mut Report) -> Result {
@@ -46,6 +48,7 @@ pub async fn measure(name: &str, run: &Run, report: &mut Report) -> Result {
         "plugins/function" => calls::function(run, report).await,
         "plugins/policy" => calls::policy(run, report).await,
         "plugins/installed" => installed::measure(run, report).await,
+        "plugins/neighbours" => neighbours::measure(run, report).await,
         "deploy" => deploy::measure(run, report).await,
         _ => unreachable!("{name} is not in NAMES"),
     }

@@ -2,17 +2,21 @@
 
 use std::any::Any;
 use std::fmt;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use setpoint_model::Digest;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::call::Call;
+use crate::call::{Call, Outcome};
 use crate::guest::Scope;
 use crate::instance::{Exports, Instance};
 use crate::link::{Entry, Linked};
+use crate::meter::briefly;
 use crate::runtime::Runtime;
+use crate::tenants::Lane;
 use crate::wit::types::{Description, Failure};
 use crate::wit::{act, compose, drive, review};
 use crate::{Driver, Error, LIMITS, World};
@@ -129,9 +133,36 @@ impl Component {
         let lane = tenants.lane(self.digest, tenant);
         // From the narrowest to the widest, so that a call that waits holds nothing of another tenant's.
         let _lane_slot = lane.slots.acquire().await.map_err(Error::host)?;
-        let _tenant_slot = lane.tenant_slots.acquire().await.map_err(Error::host)?;
+        let _tenant_slot = lane.share.slots.acquire().await.map_err(Error::host)?;
+        let started = Instant::now();
+        let outcome = 'review: {
+            {
+                let mut attempt = pin!(self.review_in(&lane, request));
+                if let Some(outcome) = briefly(attempt.as_mut()).await {
+                    break 'review outcome;
+                }
+                if let Some(_seat) = tenants.try_seat(&lane.share) {
+                    break 'review attempt.await;
+                }
+            }
+            // A review is pure, so it can give up its slot to the quick ones and start again.
+            let _seat = tenants.seat(&lane.share).await;
+            Box::pin(self.review_in(&lane, request)).await
+        };
+        if outcome.is_err() {
+            lane.share.rest(started.elapsed()).await;
+        }
+        outcome
+    }
+
+    async fn review_in(
+        &self,
+        lane: &Arc<Lane>,
+        request: &review::Request,
+    ) -> Outcome<review::Verdict> {
+        let tenants = &self.runtime.tenants;
         let _slot = self.slot().await?;
-        let mut instance = match tenants.take_warm(&lane) {
+        let mut instance = match tenants.take_warm(lane) {
             Some(instance) => instance,
             None => Box::pin(self.policy()).await?,
         };

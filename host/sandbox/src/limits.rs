@@ -23,6 +23,9 @@ pub struct Limits {
     pub reviews_per_tenant: usize,
     /// Reviews for one tenant by one component.
     pub reviews_per_tenant_and_component: usize,
+    /// Reviews that go on past their first milliseconds. The slots beyond these are kept for quick ones.
+    pub long_reviews: usize,
+    pub long_reviews_per_tenant: usize,
     /// Idle policy instances, which have room of their own beside those at work.
     pub warm_instances: usize,
     /// A policy instance that has grown by more than this since its start is not kept.
@@ -40,6 +43,8 @@ pub const LIMITS: Limits = Limits {
     calls_per_component: 24,
     reviews_per_tenant: 16,
     reviews_per_tenant_and_component: 4,
+    long_reviews: 16,
+    long_reviews_per_tenant: 2,
     warm_instances: 112,
     warm_growth_bytes: 4 * MIB,
 };

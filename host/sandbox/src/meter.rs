@@ -62,6 +62,28 @@ impl Meter {
     }
 }
 
+/// None once the call has turned out to be a long one. It can then be resumed or dropped.
+pub(crate) async fn briefly<F: Future>(mut call: Pin<&mut F>) -> Option<F::Output> {
+    let mut used = None;
+    poll_fn(|cx| {
+        // As in `Meter::run`, the first slice is not timed.
+        let before = used.map(|_| thread_time());
+        if let Poll::Ready(output) = call.as_mut().poll(cx) {
+            return Poll::Ready(Some(output));
+        }
+        let used = used.get_or_insert(Duration::ZERO);
+        *used += before.map_or(Duration::ZERO, |before| {
+            thread_time().saturating_sub(before)
+        });
+        if *used > LONG_CALL {
+            Poll::Ready(None)
+        } else {
+            Poll::Pending
+        }
+    })
+    .await
+}
+
 fn thread_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime)
         .try_into()

@@ -105,6 +105,19 @@ async fn one_tenants_loops_hold_up_nobody_else() {
 }
 
 #[tokio::test]
+async fn many_tenants_loops_hold_up_nobody_else() {
+    let policy = plugin(policy()).await;
+    let tenants = Vec::from_iter((0..LIMITS.calls_per_world).map(|n| format!("noisy-{n}")));
+    let loops =
+        (tenants.iter().chain(&tenants)).map(|tenant| Box::pin(ask(&policy, tenant, "loop")));
+    tokio::select! {
+        biased;
+        _ = futures::future::select_all(loops) => panic!("a loop ended before the other tenant was served"),
+        answer = ask(&policy, "quiet", "behave") => assert_eq!(answer.unwrap(), "allowed"),
+    }
+}
+
+#[tokio::test]
 async fn time_spent_waiting_for_the_host_is_not_held_against_a_call() {
     let policy = plugin(policy()).await;
     let mut call = Box::pin(ask(&policy, "a", "loop"));
