@@ -90,6 +90,29 @@ fn a_new_action_passes_its_tests_and_installs() {
     untouched(&Server::start(), "action");
 }
 
+/// In a mount namespace where the repository is an empty folder, but for cargo's target folder.
+#[test]
+fn a_new_plugin_builds_with_the_checkout_gone() {
+    let home = Installation::new();
+    let scratch = home.scratch.path();
+    let program = home.command(&[]);
+    let settings = program.get_envs();
+    let mut command = Command::new("unshare");
+    command
+        .args(["--map-root-user", "--mount", "sh", "-ec"])
+        .args([include_str!("without-checkout.sh"), "sh"])
+        .args([
+            repository().canonicalize().unwrap().as_os_str(),
+            program.get_program(),
+        ])
+        .envs(settings.filter_map(|(name, value)| Some((name, value?))))
+        .current_dir(scratch);
+    let said = Ran::from(command.output().unwrap()).succeeds();
+    assert_says(&said, "2 passed");
+    let component = fs::read(scratch.join("alone/alone.wasm")).unwrap();
+    assert!(component.starts_with(b"\0asm"));
+}
+
 #[test]
 fn namesakes_in_the_shared_target_folder_each_get_their_own_build() {
     let home = Installation::new();

@@ -5,7 +5,6 @@ use axum::extract::{Path, Request, State};
 use http::StatusCode;
 use serde_json::{Value, json};
 use setpoint_engine::MAX_GUARD_COMPONENT_BYTES;
-use setpoint_model::kinds::{PLUGINS, Verb};
 use setpoint_sandbox::Component;
 
 use crate::{Api, Authenticated, Problem, body};
@@ -17,16 +16,9 @@ pub(crate) async fn upload(
     Authenticated(caller): Authenticated,
     request: Request,
 ) -> Result<(StatusCode, Json<Value>), Problem> {
-    // Before the body is read, since it may be large.
-    api.engine.authorize(
-        &caller,
-        Verb::Create,
-        api.engine.catalog().kind(PLUGINS)?,
-        "",
-    )?;
     let (parts, content) = request.into_parts();
-    let bytes = body::read(&parts.headers, content, MAX_COMPONENT_BYTES).await?;
-    let component = api.engine.upload(&caller, bytes).await?;
+    let read = body::read(&parts.headers, content, MAX_COMPONENT_BYTES);
+    let component = api.engine.upload(&caller, read).await?;
     Ok(created(&component))
 }
 

@@ -14,8 +14,14 @@ use crate::{Caller, Catalog, Engine, Error, Failure};
 
 impl Engine {
     /// Checks and stores a component, for a Plugin to name by its digest.
-    pub async fn upload(&self, caller: &Caller, bytes: Bytes) -> Result<Arc<Component>, Error> {
+    pub async fn upload<E: From<Error>>(
+        &self,
+        caller: &Caller,
+        read: impl Future<Output = Result<Bytes, E>>,
+    ) -> Result<Arc<Component>, E> {
+        // Before the bytes are read, since they may be many.
         self.authorize(caller, Verb::Create, self.catalog().kind(PLUGINS)?, "")?;
+        let bytes = read.await?;
         let copy = bytes.clone();
         let loaded = self
             .sandbox
