@@ -40,6 +40,14 @@ pub struct CheckoutSpec {
     pub commit: Option<String>,
 }
 
+/// The most that a workload, or a namespace, may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resources {
+    /// Thousandths of a core.
+    pub cpu_millis: Option<u64>,
+    pub memory_bytes: Option<u64>,
+}
+
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Command {
     pub checkout: String,

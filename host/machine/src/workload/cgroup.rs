@@ -1,28 +1,43 @@
-//! Memory and process limits, in groups beneath the one that we were started in.
+//! Limits on CPU, memory and processes: a group for each namespace, and in it one for each workload.
 
+mod group;
+mod hierarchy;
+mod meter;
+
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use cap_std::fs::{Dir, OpenOptions};
+use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
-const ROOT: &str = "/sys/fs/cgroup";
+use self::group::Group;
+use crate::protocol::Resources;
+
+pub use meter::{Meter, Usage};
+
 /// Lists our groups, for whoever cleans up after a crash.
 const LIST: &str = "cgroups";
-/// Where Setpoint's own processes go when cgroup v2 needs their group to be empty.
-const LEAF: &str = "setpoint-control";
-const CONTROLLERS: &str = "+memory +pids";
 
 /// Open before we enter our mount namespace, in which the paths are read-only.
 pub struct Cgroups {
-    parents: Arc<Vec<Dir>>,
-    name: String,
+    root: Group,
+    namespaces: Mutex<HashMap<String, Arc<Mutex<Family>>>>,
     removals: TaskTracker,
+}
+
+/// A namespace's group, which exists while it has members.
+struct Family {
+    group: Group,
+    limits: Resources,
+    /// The kernel has not taken the memory limit yet.
+    is_pending: bool,
+    members: HashMap<u64, Meter>,
 }
 
 impl Cgroups {
@@ -32,7 +47,7 @@ impl Cgroups {
         let mut hasher = DefaultHasher::new();
         home.hash(&mut hasher);
         let name = format!("setpoint-{:016x}", hasher.finish());
-        let own = own_groups();
+        let own = hierarchy::own_groups();
         let listed: Vec<_> = own
             .iter()
             .map(|group| format!("{}\n", group.join(&name).display()))
@@ -40,159 +55,142 @@ impl Cgroups {
         let _ = fs::write(home.join(LIST), listed.concat());
         let parents = own
             .iter()
-            .filter_map(|group| prepare(group, &name).ok())
+            .filter_map(|group| hierarchy::prepare(group, &name).ok())
             .collect();
         Self {
-            parents: Arc::new(parents),
-            name,
+            root: Group {
+                parents: Arc::new(parents),
+                path: name.into(),
+            },
+            namespaces: Mutex::default(),
             removals: TaskTracker::new(),
         }
     }
 
-    /// Whether `create` can get both limits.
+    /// Whether `create` can get every limit.
     pub fn available() -> bool {
-        let own = own_groups();
-        let writable =
-            |group: &PathBuf| rustix::fs::access(group, rustix::fs::Access::WRITE_OK).is_ok();
-        let usable = |group: &PathBuf| match fs::read_to_string(group.join("cgroup.controllers")) {
-            Ok(given) => {
-                given.contains("memory")
-                    && given.contains("pids")
-                    && (group == Path::new(ROOT) || members(group).is_some())
-            }
-            Err(_) => own.len() == 2,
-        };
-        !own.is_empty() && own.iter().all(|group| writable(group) && usable(group))
+        hierarchy::are_available()
     }
 
     /// Removes the groups of a machine process that has ended.
     pub fn sweep(home: &Path) {
         let listed = fs::read_to_string(home.join(LIST)).unwrap_or_default();
-        for group in listed.lines().filter(|group| group.starts_with(ROOT)) {
-            for child in fs::read_dir(group).into_iter().flatten().flatten() {
-                let _ = fs::remove_dir(child.path());
-            }
-            let _ = fs::remove_dir(group);
+        let ours = listed.lines().filter(|it| it.starts_with(hierarchy::ROOT));
+        ours.for_each(|group| hierarchy::remove_all(group.as_ref()));
+    }
+
+    fn family(&self, ns: &str) -> Arc<Mutex<Family>> {
+        let mut namespaces = self.namespaces.lock();
+        let family = namespaces.entry(ns.into()).or_insert_with(|| {
+            Arc::new(Mutex::new(Family {
+                // A namespace may have the name of one of the kernel's files.
+                group: self.root.child(&format!("ns-{ns}")),
+                limits: Resources::default(),
+                is_pending: false,
+                members: HashMap::new(),
+            }))
+        });
+        family.clone()
+    }
+
+    /// For all of a namespace's workloads together, those that run already too.
+    pub fn limit(&self, ns: &str, limits: Resources) {
+        let family = self.family(ns);
+        let mut family = family.lock();
+        if std::mem::replace(&mut family.limits, limits) != limits {
+            family.apply();
         }
     }
 
-    pub fn add(&self, id: u64, memory: u64, pids: u32) -> io::Result<Cgroup> {
-        let path = Path::new(&self.name).join(id.to_string());
+    pub fn add(&self, ns: &str, id: u64, limits: Resources, pids: u32) -> io::Result<Cgroup> {
+        let shared = self.family(ns);
+        let mut family = shared.lock();
+        if family.members.is_empty() {
+            family.group.create()?;
+            family.group.hand_down()?;
+        }
+        if family.members.is_empty() || family.is_pending {
+            family.apply();
+        }
+        let group = family.group.child(&id.to_string());
         let cgroup = Cgroup {
-            parents: self.parents.clone(),
-            path,
-            memory,
+            id,
+            meter: Meter {
+                group: group.clone(),
+                limits,
+            },
+            family: shared.clone(),
             removals: self.removals.clone(),
         };
-        let limits = [
-            ("pids.max", pids.into()),
-            ("memory.max", memory),
-            ("memory.swap.max", 0),
-            ("memory.limit_in_bytes", memory),
-            ("memory.memsw.limit_in_bytes", memory),
-        ];
-        for parent in self.parents.iter() {
-            parent.create_dir(&cgroup.path)?;
-            for (file, limit) in limits.map(|(file, limit)| (cgroup.path.join(file), limit)) {
-                if parent.exists(&file) {
-                    parent.write(file, limit.to_string())?;
-                }
-            }
-        }
+        family.members.insert(id, cgroup.meter());
+        group.create()?;
+        group.write("pids.max", pids)?;
+        group.limit_memory(limits.memory_bytes)?;
         Ok(cgroup)
     }
 
     pub async fn close(&self) {
         self.removals.close();
         self.removals.wait().await;
-        self.remove();
-    }
-
-    fn remove(&self) {
-        for parent in self.parents.iter() {
-            let _ = parent.remove_dir(&self.name);
-        }
+        self.root.remove();
     }
 }
 
 /// For a start that fails.
 impl Drop for Cgroups {
     fn drop(&mut self) {
-        self.remove();
+        self.root.remove();
     }
 }
 
-/// One group on cgroup v2; on v1, that of each controller.
-fn own_groups() -> Vec<PathBuf> {
-    let unified = Path::new(ROOT).join("cgroup.controllers").exists();
-    let group = |line: &str| {
-        let (controller, path) = line.split_once(':')?.1.split_once(":/")?;
-        let wanted = if unified {
-            controller.is_empty()
-        } else {
-            ["memory", "pids"].contains(&controller)
-        };
-        wanted.then(|| {
-            Path::new(ROOT)
-                .join(controller)
-                .join(path.trim_end_matches(LEAF))
-        })
-    };
-    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    groups.lines().filter_map(group).collect()
-}
-
-/// The processes in a group, if all of them run this program.
-fn members(group: &Path) -> Option<Vec<String>> {
-    let program = |pid: &str| {
-        fs::metadata(format!("/proc/{pid}/exe"))
-            .ok()
-            .map(|it| (it.dev(), it.ino()))
-    };
-    let members = fs::read_to_string(group.join("cgroup.procs")).ok()?;
-    members
-        .lines()
-        .map(|pid| (program(pid) == program("self")).then(|| pid.into()))
-        .collect()
-}
-
-fn prepare(own: &Path, name: &str) -> io::Result<Dir> {
-    let control = "cgroup.subtree_control";
-    let unified = own.join(control).exists();
-    if unified && fs::write(own.join(control), CONTROLLERS).is_err() {
-        // Only a group with no process of its own may hand controllers down.
-        let members = members(own).ok_or(io::ErrorKind::ResourceBusy)?;
-        fs::create_dir_all(own.join(LEAF))?;
-        members
-            .iter()
-            .try_for_each(|pid| fs::write(own.join(LEAF).join("cgroup.procs"), pid))?;
-        fs::write(own.join(control), CONTROLLERS)?;
+impl Family {
+    fn apply(&mut self) {
+        // v1 refuses a CPU limit below that of a group inside.
+        let members = || self.members.values();
+        members().for_each(|member| member.group.limit_cpu(None));
+        self.group.limit_cpu(self.limits.cpu_millis);
+        members().for_each(|member| member.group.limit_cpu(member.limits.cpu_millis));
+        self.is_pending = self.group.limit_memory(self.limits.memory_bytes).is_err();
     }
-    fs::create_dir_all(own.join(name))?;
-    if unified {
-        fs::write(own.join(name).join(control), CONTROLLERS)?;
+
+    fn leave(&mut self, id: u64) {
+        self.members.remove(&id);
+        if self.members.is_empty() {
+            self.group.remove();
+        } else if self.is_pending {
+            self.apply();
+        }
     }
-    Dir::open_ambient_dir(own, cap_std::ambient_authority())
 }
 
 pub struct Cgroup {
-    parents: Arc<Vec<Dir>>,
-    path: PathBuf,
-    memory: u64,
+    id: u64,
+    meter: Meter,
+    family: Arc<Mutex<Family>>,
     removals: TaskTracker,
 }
 
 impl Cgroup {
+    pub fn meter(&self) -> Meter {
+        self.meter.clone()
+    }
+
+    /// Called once the container is set up, which a small share would make slow.
+    pub fn limit_cpu(&self) {
+        let _alone = self.family.lock();
+        self.meter.group.limit_cpu(self.meter.limits.cpu_millis);
+    }
+
     /// Makes the command start inside the group.
     #[allow(unsafe_code)]
     pub fn enclose(&self, command: &mut tokio::process::Command) -> io::Result<()> {
+        let Group { parents, path } = &self.meter.group;
         let door = |parent: &Dir| {
-            let open =
-                |file| parent.open_with(self.path.join(file), OpenOptions::new().write(true));
+            let open = |file| parent.open_with(path.join(file), OpenOptions::new().write(true));
             // Moving one thread, as v1 can, spares a kernel-wide lock that takes many milliseconds.
             Ok(open("tasks").or_else(|_| open("cgroup.procs"))?.into_std())
         };
-        let doors: Vec<File> = self.parents.iter().map(door).collect::<io::Result<_>>()?;
+        let doors: Vec<File> = parents.iter().map(door).collect::<io::Result<_>>()?;
         let enter = move || {
             Ok(doors
                 .iter()
@@ -203,38 +201,43 @@ impl Cgroup {
         Ok(())
     }
 
-    /// The limit, if the kernel has killed for it.
-    pub fn exceeded_memory(&self) -> Option<u64> {
-        let killed = |parent: &Dir, file| {
-            let counts = parent
-                .read_to_string(self.path.join(file))
-                .unwrap_or_default();
-            counts.lines().any(|line| {
-                line.strip_prefix("oom_kill ")
-                    .is_some_and(|count| count != "0")
-            })
+    /// Which limit was reached, if the kernel has killed one of its processes for memory.
+    pub fn exceeded_memory(&self) -> Option<String> {
+        let Meter { group, limits } = &self.meter;
+        let kills = ["memory.events", "memory.oom_control"].map(|it| group.field(it, "oom_kill"));
+        kills.into_iter().flatten().find(|count| *count > 0)?;
+        let reached = |group: &Group, limit: Option<u64>| {
+            // v1 keeps no reliable count of the times, but it does keep the peak.
+            let peak = group.number("memory.max_usage_in_bytes");
+            let is_reached = |limit: &u64| match peak {
+                Some(peak) => peak >= limit - limit / 50,
+                None => group.field("memory.events.local", "oom") > Some(0),
+            };
+            limit.filter(is_reached).map(|limit| limit >> 20)
         };
-        let any = |parent| killed(parent, "memory.events") || killed(parent, "memory.oom_control");
-        self.parents.iter().any(any).then_some(self.memory)
+        let family = self.family.lock();
+        let shared = reached(&family.group, family.limits.memory_bytes);
+        Some(match (reached(group, limits.memory_bytes), shared) {
+            (Some(limit), _) => format!("the limit is {limit} MiB"),
+            (None, Some(limit)) => {
+                format!("its namespace's quota is {limit} MiB for all workloads")
+            }
+            (None, None) => "the machine itself had none left".into(),
+        })
     }
 }
 
 impl Drop for Cgroup {
     /// A group stays busy while the kernel takes its last process's mounts apart.
     fn drop(&mut self) {
-        let (parents, path) = (self.parents.clone(), self.path.clone());
+        let (id, group, family) = (self.id, self.meter.group.clone(), self.family.clone());
         self.removals.spawn(async move {
-            for parent in parents.iter() {
-                let mut pause = Duration::from_millis(2);
-                while parent
-                    .remove_dir(&path)
-                    .is_err_and(|error| error.kind() == io::ErrorKind::ResourceBusy)
-                    && pause < Duration::from_secs(4)
-                {
-                    tokio::time::sleep(pause).await;
-                    pause *= 2;
-                }
+            let mut pause = Duration::from_millis(2);
+            while !group.remove() && pause < Duration::from_secs(4) {
+                tokio::time::sleep(pause).await;
+                pause *= 2;
             }
+            family.lock().leave(id);
         });
     }
 }

@@ -212,7 +212,11 @@ impl Launcher {
                 .push(variable("PORT", plan.address.port().to_string()));
         }
 
-        let cgroup = self.cgroups.add(self.id(), memory, settings.limits.pids)?;
+        let limits = crate::protocol::Resources {
+            cpu_millis: None,
+            memory_bytes: Some(memory),
+        };
+        let cgroup = (self.cgroups).add(&key.ns, self.id(), limits, settings.limits.pids)?;
         cgroup.enclose(&mut plan.program)?;
         let (ours, theirs) = tokio::net::UnixStream::pair()?;
         let theirs = theirs.into_std()?;
@@ -242,6 +246,7 @@ impl Launcher {
             )));
         }
         sent?;
+        cgroup.limit_cpu();
         if let Some(network) = network {
             network.prepare(matches!(role, Role::Job { .. }));
         }

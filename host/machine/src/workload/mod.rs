@@ -11,7 +11,7 @@ mod plan;
 mod running;
 mod way_out;
 
-pub use cgroup::Cgroups;
+pub use cgroup::{Cgroups, Meter, Usage};
 pub use container::{INIT, check_runc};
 pub use environment::ca_bundle;
 pub use init::init;

@@ -39,6 +39,10 @@ pub enum News {
 }
 
 impl Workload {
+    pub fn meter(&self) -> super::Meter {
+        self.cgroup.meter()
+    }
+
     /// May be cancelled.
     pub async fn news(&mut self) -> News {
         let report = self.init.receive().await;
@@ -47,10 +51,7 @@ impl Workload {
             Ok(Report::Sockets(sockets)) => return News::Listening(sockets),
             Ok(Report::NotStarted(cause)) => format!("the command could not be started: {cause}"),
             _ if !success && let Some(limit) = self.cgroup.exceeded_memory() => {
-                format!(
-                    "the command ran out of memory and was killed; the limit is {} MiB",
-                    limit >> 20
-                )
+                format!("the command ran out of memory and was killed; {limit}")
             }
             Ok(Report::Status(status)) => describe(status),
             Err(_) => describe(128 + libc::SIGKILL),
