@@ -4,5 +4,6 @@
 
 pub use crate::bindings::machine::{
     BranchSpec, CheckoutSpec, Command, EnvValue, Files, JobSpec, Kind, Origin, Phase, Probe,
-    ProcessSpec, RouteSpec, SecretRef, Spec, State, get, list_dir, note, put, read_file, remove,
+    ProcessSpec, RouteSpec, SecretRef, Spec, State, UrlPart, get, list_dir, note, put, read_file,
+    remove,
 };

@@ -1,11 +1,15 @@
 //! From source to a running HTTPS service, and keeping it so.
 
+mod configuration;
+mod cutover;
 mod deploys;
 mod examples;
 mod failures;
 mod gateway;
 mod isolation;
+mod lifecycle;
 mod logs;
+mod postgres;
 mod processes;
 mod pushing;
 mod rig;

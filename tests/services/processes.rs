@@ -60,8 +60,12 @@ pub fn processes(home: &Installation) -> Vec<Process> {
 }
 
 pub fn apps(home: &Installation) -> Vec<Process> {
+    running(home, "node")
+}
+
+pub fn running(home: &Installation, program: &str) -> Vec<Process> {
     let mut all = processes(home);
-    all.retain(|process| process.arguments[0].ends_with("node"));
+    all.retain(|process| process.arguments[0].ends_with(program));
     all
 }
 

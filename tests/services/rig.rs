@@ -49,6 +49,19 @@ pub fn change(api: &Api, spec: Value) -> Value {
     .expect(200)
 }
 
+pub fn deploy(api: &Api, name: &str) -> Value {
+    api.get(&format!("{DEPLOYS}/{name}")).expect(200)
+}
+
+pub fn live_deploy(api: &Api) -> Value {
+    deploy(
+        api,
+        api.get(SHOP).expect(200)["status"]["liveDeploy"]
+            .as_str()
+            .unwrap(),
+    )
+}
+
 pub fn deploy_count(api: &Api) -> usize {
     names(&api.get(DEPLOYS).expect(200)).len()
 }

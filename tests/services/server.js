@@ -17,6 +17,8 @@ const pages = {
   "/": () => version,
   "/id": () => id,
   "/env": () => JSON.stringify(process.env),
+  "/address": (request) => request.socket.localAddress,
+  "/read": (_, query) => fs.readFileSync(query.get("path")),
   "/headers": (request) => JSON.stringify(request.headers),
   "/exists": (_, query) => String(fs.existsSync(query.get("path"))),
   "/touch": (_, query) => fs.writeFileSync(query.get("path"), ""),
@@ -28,6 +30,9 @@ const server = http.createServer((request, response) => {
   if (url.pathname === "/stream") {
     streams.push(response);
     return response.write("first\n");
+  }
+  if (url.pathname === "/slow") {
+    return setTimeout(() => response.end(id), 700);
   }
   const page = pages[url.pathname];
   response.statusCode = page ? 200 : 500;

@@ -46,7 +46,7 @@ pub async fn measure(run: &Run, report: &mut Report) -> Result {
                 site_live,
                 app_live.saturating_sub(own_start),
                 crash,
-                rollback,
+                rollback.saturating_sub(own_start),
                 own_start,
             ];
             samples
@@ -59,7 +59,10 @@ pub async fn measure(run: &Run, report: &mut Report) -> Result {
         ("PUT to first 200, static site", Some(300.0)),
         ("PUT to first 200, Node, less its own start", Some(300.0)),
         ("kill -9 to Ready=False", Some(50.0)),
-        ("Rollback to first 200, Node", None),
+        (
+            "Rollback to first 200, Node, less its own start",
+            Some(300.0),
+        ),
         ("Node's own start", None),
     ];
     for ((name, limit), mut samples) in rows.into_iter().zip(samples) {

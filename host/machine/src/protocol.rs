@@ -56,6 +56,8 @@ pub struct Command {
     pub script: String,
     /// With secrets resolved, so it is only ever held in memory.
     pub env: Vec<(String, String)>,
+    /// The name and content of each file in `/etc/secrets`. Only ever held in memory too.
+    pub secret_files: Vec<(String, String)>,
 }
 
 impl fmt::Debug for Command {

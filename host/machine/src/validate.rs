@@ -10,6 +10,7 @@ const MAX_TAG: usize = 1024;
 /// The kernel takes at most 128 KiB for one argument or variable.
 const MAX_STRING: usize = 120 << 10;
 const MAX_ENV: usize = 1 << 20;
+const MAX_SECRET_FILES: usize = 1 << 20;
 
 pub fn unit(key: &Key, tag: &str, spec: &Spec) -> Result<()> {
     require(is_label(&key.ns), "namespace", &key.ns, "a DNS label")?;
@@ -115,6 +116,20 @@ fn command(command: &Command) -> Result<()> {
         &command.script,
         "at most 120 KiB, with no NUL",
     )?;
+    let mut total = 0;
+    for (name, content) in &command.secret_files {
+        total += content.len();
+        let plain = name.len() <= 255
+            && !matches!(name.as_str(), "" | "." | "..")
+            && !name.contains(['/', '\0']);
+        require(plain, "secret file", name, "a file's name, without '/'")?;
+        require(
+            total <= MAX_SECRET_FILES,
+            "secret file",
+            name,
+            "at most 1 MiB with the others",
+        )?;
+    }
     let mut total = 0;
     for (name, value) in &command.env {
         total += name.len() + value.len();

@@ -10,7 +10,7 @@ use setpoint_api::Routes;
 use setpoint_engine::Engine;
 
 use crate::git::{self, Repositories};
-use crate::{Error, logs, progress};
+use crate::{Error, cancel, logs, progress};
 
 #[derive(Clone)]
 pub struct Paas {
@@ -56,6 +56,11 @@ impl Paas {
             Method::GET,
             &api("deploys/{name}/progress"),
             progress::get.layer(paas()),
+        );
+        routes.add(
+            Method::POST,
+            &api("deploys/{name}/cancel"),
+            cancel::post.layer(paas()),
         );
         routes.add(Method::GET, &git("info/refs"), git::advertise.layer(paas()));
         routes.add(

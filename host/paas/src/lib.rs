@@ -1,5 +1,6 @@
 //! The door that knows Services and Deploys: the git remote, logs and a deploy's progress.
 
+mod cancel;
 mod door;
 mod error;
 mod git;

@@ -17,7 +17,7 @@ use crate::streaming::Outlet;
 use crate::{Error, Paas};
 
 /// A Deploy can stay where it is for long for these reasons, so its phase gives them.
-const HOLDS: [&str; 2] = ["MissingSecret", "Unobserved"];
+const HOLDS: [&str; 3] = ["MissingSecret", "MissingReference", "Unobserved"];
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -55,7 +55,7 @@ spec:
                   type: string
                 env:
                   additionalProperties:
-                    description: "Text, an integer, a boolean, or {secretRef: {name, key}}."
+                    description: "Text, an integer, a boolean, {secretRef: {name, key, part?}}, {serviceRef: {name, property or envVar}} or {generate: true}."
                     x-kubernetes-preserve-unknown-fields: true
                   description: The build's environment.
                   type: object
@@ -75,6 +75,31 @@ spec:
                 rootDir:
                   description: The app's folder in the repository.
                   type: string
+                secretFiles:
+                  additionalProperties:
+                    description: A file in /etc/secrets.
+                    properties:
+                      secretRef:
+                        description: The value that is the file's content.
+                        properties:
+                          key:
+                            description: One of its keys.
+                            minLength: 1
+                            type: string
+                          name:
+                            description: A Secret in this namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        - key
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
+                  description: The build's files in /etc/secrets.
+                  type: object
                 start:
                   description: The Service's start settings.
                   properties:

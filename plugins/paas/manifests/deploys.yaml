@@ -59,9 +59,14 @@ spec:
                   maxLength: 63
                   minLength: 1
                   type: string
+                skipBuild:
+                  description: Runs the live artifact with the Service's present settings, with no build.
+                  type: boolean
                 trigger:
                   default: manual
-                  description: "What caused it: a new Service, a changed spec, a new head of the branch, a push, a person or a rollback."
+                  description: >-
+                    What caused it. restart, secret and resume run the live Deploy's artifact and
+                    template again.
                   enum:
                   - create
                   - update
@@ -69,6 +74,12 @@ spec:
                   - push
                   - manual
                   - rollback
+                  - hook
+                  - restart
+                  - secret
+                  - resume
+                  - blueprint
+                  - api
                   type: string
               required:
               - service
@@ -76,6 +87,12 @@ spec:
               x-kubernetes-validations:
               - message: a rollback uses the earlier Deploy's commit; set commit or rollbackTo, not both
                 rule: "!(has(self.commit) && has(self.rollbackTo))"
+              - message: >-
+                  this trigger runs the live Deploy again; leave out commit, rollbackTo and
+                  skipBuild
+                rule: "!(self.trigger in ['restart', 'secret', 'resume']) || !(has(self.commit) || has(self.rollbackTo) || has(self.skipBuild) && self.skipBuild)"
+              - message: skipBuild uses the live artifact; leave out commit and rollbackTo
+                rule: "!(has(self.skipBuild) && self.skipBuild && (has(self.commit) || has(self.rollbackTo)))"
               - message: >-
                   a rollback needs rollbackTo; the Service's status.rollbackTarget names the
                   previous Deploy
@@ -114,9 +131,19 @@ spec:
                 commit:
                   description: The commit, once known.
                   type: string
+                config:
+                  description: >-
+                    The template's env and secret files, with groups and references resolved.
+                    Secrets stay references.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 createdAt:
                   description: When it was asked for.
                   type: string
+                deadline:
+                  description: When it must take traffic, in milliseconds since 1970.
+                  minimum: 0
+                  type: integer
                 finishedAt:
                   description: When it went live, failed or was canceled.
                   type: string
@@ -148,6 +175,10 @@ spec:
                 reason:
                   description: One word for why it is in this phase.
                   type: string
+                reused:
+                  description: The spec of the Build, when that was made for an earlier Deploy.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 serviceGeneration:
                   description: The Service's generation at the time.
                   minimum: 0
@@ -170,15 +201,42 @@ spec:
                   - exits
                   type: object
                 specFingerprint:
-                  description: Identifies the Service's spec at the time, less its replicas.
+                  description: Identifies the template that this Deploy answers.
                   type: string
                 subject:
                   description: The first line of the commit's message.
                   type: string
                 template:
-                  description: The Service's spec that this Deploy runs, less its replicas.
+                  description: The part of the Service's spec that this Deploy runs.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                timings:
+                  description: The phases that it went through, in order.
+                  items:
+                    properties:
+                      milliseconds:
+                        description: How long it took. Absent while it lasts.
+                        minimum: 0
+                        type: integer
+                      phase:
+                        description: The phase.
+                        enum:
+                        - Queued
+                        - Building
+                        - Starting
+                        - Live
+                        - Superseded
+                        - Failed
+                        - Canceled
+                        type: string
+                      startedAt:
+                        description: When it began.
+                        type: string
+                    required:
+                    - phase
+                    - startedAt
+                    type: object
+                  type: array
               type: object
               x-kubernetes-preserve-unknown-fields: true
           required:

@@ -39,7 +39,7 @@ spec:
                   type: string
                 env:
                   additionalProperties:
-                    description: "Text, an integer, a boolean, or {secretRef: {name, key}}."
+                    description: "Text, an integer, a boolean, {secretRef: {name, key, part?}}, {serviceRef: {name, property or envVar}} or {generate: true}."
                     x-kubernetes-preserve-unknown-fields: true
                   description: Its environment.
                   type: object
@@ -49,6 +49,31 @@ spec:
                 listens:
                   description: Whether it must accept connections on $PORT to be healthy.
                   type: boolean
+                secretFiles:
+                  additionalProperties:
+                    description: A file in /etc/secrets.
+                    properties:
+                      secretRef:
+                        description: The value that is the file's content.
+                        properties:
+                          key:
+                            description: One of its keys.
+                            minLength: 1
+                            type: string
+                          name:
+                            description: A Secret in this namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        - key
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
+                  description: Its files in /etc/secrets.
+                  type: object
                 shutdownGraceSeconds:
                   description: How long it has between SIGTERM and SIGKILL.
                   minimum: 0

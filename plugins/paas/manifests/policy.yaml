@@ -7,5 +7,5 @@ spec:
   pluginRef:
     name: paas-policy
   match:
-    kinds: [Service]
+    kinds: [Service, EnvGroup]
   mode: enforce

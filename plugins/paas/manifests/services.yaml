@@ -44,8 +44,14 @@ spec:
                   type: string
               type: object
             spec:
-              description: What to run. Any change but that of replicas makes a new Deploy.
+              description: What to run. A change of the code or of its settings makes a new Deploy.
               properties:
+                autoDeploy:
+                  default: true
+                  description: >-
+                    Whether a new commit deploys by itself. When false it is only stored, until a
+                    Deploy is asked for.
+                  type: boolean
                 build:
                   description: How to build. Detected from the source when absent.
                   properties:
@@ -59,13 +65,29 @@ spec:
                       maxLength: 1024
                       type: string
                   type: object
+                deployTimeoutSeconds:
+                  default: 7200
+                  description: How long a Deploy may take from the start of its build until it takes traffic.
+                  maximum: 86400
+                  minimum: 1
+                  type: integer
                 env:
                   additionalProperties:
-                    description: "Text, an integer, a boolean, or {secretRef: {name, key}}."
+                    description: "Text, an integer, a boolean, {secretRef: {name, key, part?}}, {serviceRef: {name, property or envVar}} or {generate: true}."
                     x-kubernetes-preserve-unknown-fields: true
                   description: Environment variables of the build and the app, by name.
                   maxProperties: 500
                   type: object
+                envGroups:
+                  description: >-
+                    EnvGroups whose variables and files are added. A later one wins, and the
+                    Service's own win over all.
+                  items:
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  maxItems: 20
+                  type: array
                 healthCheck:
                   default:
                     timeoutSeconds: 60
@@ -124,6 +146,38 @@ spec:
                         rule: >-
                           (type(self) == string || type(self) == int || type(self) == double) &&
                           string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                  type: object
+                retain:
+                  default: 5
+                  description: How many builds are kept to roll back to, beside the live one.
+                  maximum: 50
+                  minimum: 0
+                  type: integer
+                secretFiles:
+                  additionalProperties:
+                    description: A file in /etc/secrets.
+                    properties:
+                      secretRef:
+                        description: The value that is the file's content.
+                        properties:
+                          key:
+                            description: One of its keys.
+                            minLength: 1
+                            type: string
+                          name:
+                            description: A Secret in this namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        - key
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
+                  description: Files in /etc/secrets of the build and the app, by name.
+                  maxProperties: 100
                   type: object
                 shutdownGraceSeconds:
                   default: 30
@@ -194,6 +248,11 @@ spec:
                       minLength: 1
                       type: string
                   type: object
+                suspended:
+                  description: >-
+                    Stops every instance and takes no Deploy, until it is false again. Builds and
+                    history stay.
+                  type: boolean
                 type:
                   default: web
                   description: web answers HTTP on $PORT, static serves files, and worker runs with no URL.

@@ -182,6 +182,17 @@ paths:
       tags: [deploys]
       parameters: *logQuery
       responses: *logs
+  /api/v1/namespaces/{namespace}/deploys/{name}/cancel:
+    post:
+      operationId: cancelDeploy
+      summary: Cancels an unfinished Deploy, and answers once it has ended
+      tags: [deploys]
+      parameters: [*namespace, *name]
+      responses:
+        "200":
+          description: The Deploy. One that went live or failed first gets 409.
+          content: {application/json: {schema: {type: object}}}
+        default: *problem
   /api/v1/namespaces/{namespace}/deploys/{name}/progress:
     get:
       operationId: followDeploy

@@ -6,7 +6,7 @@ use setpoint_machine::protocol::{
     RouteSpec, Spec, State,
 };
 
-use super::wit;
+use super::{url_part, wit};
 
 pub(super) fn spec(spec: wit::Spec, scope: &Scope) -> Result<Spec, Failure> {
     Ok(match spec {
@@ -56,17 +56,28 @@ fn command(
         dir,
         script,
         env,
+        secret_files,
     }: wit::Command,
     scope: &Scope,
 ) -> Result<Command, Failure> {
     let resolve = |(name, value)| match value {
         wit::EnvValue::Text(text) => Ok((name, text)),
         wit::EnvValue::Secret(secret) => Ok((name, scope.secret(&secret.name, &secret.key)?)),
+        wit::EnvValue::SecretPart((secret, part)) => {
+            Ok((name, url_part::of_secret(&secret, part, scope)?))
+        }
+    };
+    let read = |(name, secret): (String, wit::SecretRef)| {
+        Ok((name, scope.secret(&secret.name, &secret.key)?))
     };
     Ok(Command {
         checkout,
         dir,
         script,
+        secret_files: secret_files
+            .into_iter()
+            .map(read)
+            .collect::<Result<_, Failure>>()?,
         env: env
             .into_iter()
             .map(resolve)

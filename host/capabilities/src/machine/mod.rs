@@ -2,6 +2,7 @@
 
 mod calls;
 mod convert;
+mod url_part;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -150,7 +150,13 @@ impl Service<'_> {
             let has_ended = matches!(text(&status["phase"]), "Failed" | "Canceled" | "Superseded");
             let is_other =
                 commit.is_some_and(|commit| !commit.starts_with(text(&status["commit"])));
-            if !has_ended && !is_other && deploy["spec"]["rollbackTo"].is_null() {
+            let service = self.client.get(&self.path()).await?;
+            let mut conditions = service["status"]["conditions"]
+                .as_array()
+                .into_iter()
+                .flatten();
+            let is_behind = conditions.any(|condition| condition["reason"] == "NotDeployed");
+            if !has_ended && !is_other && !is_behind && deploy["spec"]["rollbackTo"].is_null() {
                 eprintln!("Nothing has changed since {}.", plain(&latest));
                 return Ok(latest);
             }
@@ -178,6 +184,12 @@ impl Service<'_> {
                         "{} cannot be deployed: {why}",
                         self.name
                     ))));
+                }
+                _ if service["spec"]["suspended"] == true => {
+                    let name = self.name;
+                    return Err(Error::Failed(format!(
+                        "{name} is suspended: `setpoint resume {name}` starts it"
+                    )));
                 }
                 (Some(_), Some(latest)) => return Ok(latest.into()),
                 _ => tokio::time::sleep(POLL).await,

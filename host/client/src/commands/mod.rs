@@ -11,6 +11,7 @@ mod history;
 mod logs;
 mod origins;
 mod plan;
+mod release;
 mod rollback;
 mod scale;
 mod token;
@@ -43,6 +44,16 @@ pub enum Command {
     Logs(logs::Logs),
     /// Set the number of replicas
     Scale(scale::Scale),
+    /// Deploy a service now
+    Deploy(release::Deploy),
+    /// Cancel a deploy, or a service's latest
+    Cancel(release::Subject),
+    /// Replace a service's instances, with no build and no lost request
+    Restart(release::Subject),
+    /// Stop a service's instances, and keep all else
+    Suspend(release::Subject),
+    /// Start a suspended service again
+    Resume(release::Subject),
     /// Return a service to an earlier deploy, or another object to an earlier revision
     Rollback(rollback::Rollback),
     /// Show an object's generations, and what each changed
@@ -69,6 +80,11 @@ pub async fn run(command: Command) -> Result<(), Error> {
         Command::Wait(command) => command.run().await,
         Command::Logs(command) => command.run().await,
         Command::Scale(command) => command.run().await,
+        Command::Deploy(command) => command.run().await,
+        Command::Cancel(subject) => subject.cancel().await,
+        Command::Restart(subject) => subject.restart().await,
+        Command::Suspend(subject) => subject.suspend().await,
+        Command::Resume(subject) => subject.resume().await,
         Command::Rollback(command) => command.run().await,
         Command::History(command) => command.run().await,
         Command::Events(command) => command.run().await,

@@ -1,10 +1,10 @@
 use serde_json::json;
 
+use super::release::{await_live, create_deploy};
+use crate::Error;
 use crate::api::{ApiPath, Client};
-use crate::render::text;
 use crate::selection::{One, Target};
 use crate::terminal::{note, report};
-use crate::{Error, follow_deploy};
 
 #[derive(Debug, clap::Args)]
 pub struct Rollback {
@@ -56,28 +56,15 @@ async fn redeploy(client: &Client, service: &Target, to: Option<String>) -> Resu
         .or(previous)
         .ok_or_else(|| Error::Failed(format!("{label} has no earlier deploy to return to")))?;
     // A slip of the keyboard should not leave a failed deploy in the service's history.
-    if client.get(&deploys.clone().join(&to)).await?["spec"]["service"] != *name {
+    if client.get(&deploys.join(&to)).await?["spec"]["service"] != *name {
         return Err(Error::Failed(format!(
             "{to} is not a deploy of {label}: `setpoint get deploys` lists them"
         )));
     }
-    let deploy = json!({
-        "apiVersion": "setpoint/v1",
-        "kind": "Deploy",
-        "metadata": {"generateName": format!("{name}-")},
-        "spec": {"service": name, "trigger": "rollback", "rollbackTo": to},
-    });
-    let deploy = text(&client.post_once(&deploys, &deploy).await?.object["metadata"]["name"]);
+    let spec = json!({"trigger": "rollback", "rollbackTo": to});
+    let deploy = create_deploy(client, &service.namespace, name, spec).await?;
     note(&format!("Rolling {name} back to {to}, as deploy {deploy}"));
-    let outcome = follow_deploy(client, &service.namespace, &deploy).await?;
-    if !outcome.live {
-        let why = outcome
-            .message
-            .unwrap_or_else(|| format!("`setpoint describe deploy {deploy}` says why"));
-        return Err(Error::Failed(format!(
-            "the rollback did not go live: {why}"
-        )));
-    }
+    await_live(client, &service.namespace, &deploy).await?;
     report(&format!("{label} rolled back to {to}"));
     Ok(())
 }

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 use setpoint_model::kinds::{MASK, SECRETS, SecretSpec};
 use setpoint_model::{FieldError, Object, ObjectKey};
 use setpoint_store::{Entry, Range};
 
 use super::typed;
+use crate::master_key::random;
 use crate::{Engine, Error, Failure};
 
 type Values = BTreeMap<String, String>;
@@ -20,7 +23,7 @@ impl Engine {
         object: &mut Object,
         old: Option<&Entry>,
     ) -> Result<Box<[u8]>, Error> {
-        let SecretSpec { mut data } = typed(object)?;
+        let SecretSpec { mut data, generate } = typed(object)?;
         let stored = old
             .map(|old| self.open_secret(old))
             .transpose()?
@@ -37,6 +40,11 @@ impl Engine {
         }
         if !faults.is_empty() {
             return Err(faults.into());
+        }
+        for name in generate {
+            let kept = stored.get(&name).cloned();
+            data.entry(name)
+                .or_insert_with(|| kept.unwrap_or_else(|| STANDARD.encode(random::<32>())));
         }
         let masks: BTreeMap<_, _> = data.keys().map(|name| (name, MASK)).collect();
         object.content.insert("spec".into(), json!({"data": masks}));

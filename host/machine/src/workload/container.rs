@@ -15,6 +15,7 @@ pub const INIT: &str = "/.setpoint/init";
 pub const CA_BUNDLE: &str = "/.setpoint/ca.pem";
 pub const APP: &str = "/app";
 pub const CACHE: &str = "/cache";
+pub const SECRETS: &str = "/etc/secrets";
 pub const HOME: &str = "/home/app";
 const SHARED: &str = include_str!("../../assets/shared-paths");
 /// Package managers' settings within a toolchain, which may hold its owner's credentials.
@@ -34,7 +35,7 @@ pub fn check_runc() -> io::Result<()> {
 /// Fills the root that all containers share, and returns the host's folders that must be mounted in it.
 pub fn make_root(run: &Path, user: u32) -> io::Result<Vec<PathBuf>> {
     let root = run.join("root");
-    fs::create_dir_all(root.join("etc"))?;
+    fs::create_dir_all(root.join(&SECRETS[1..]))?;
     for (name, text) in [
         ("passwd", include_str!("../../assets/etc/passwd")),
         ("group", include_str!("../../assets/etc/group")),
@@ -99,6 +100,14 @@ impl Container {
             "destination": destination.as_ref().to_string_lossy(),
             "options": options[..options.len() - usize::from(writable)],
         }));
+    }
+
+    /// A folder in memory that only this container sees, for init to put the secret files in.
+    pub fn hold_secrets(&mut self) {
+        let options = ["nosuid", "nodev", "noexec", "mode=777", "size=16m"];
+        self.mounts.push(
+            json!({"type": "tmpfs", "source": "tmpfs", "destination": SECRETS, "options": options}),
+        );
     }
 
     /// The checkout, under a layer in `scratch` that takes all writes.

@@ -8,6 +8,7 @@ use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{IpAddr, SocketAddr};
 use std::os::fd::AsFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustix::process::{DumpableBehavior, Pid, Signal};
 use serde::{Deserialize, Serialize};
 
+use super::container::SECRETS;
 use crate::{family, wire};
 
 #[derive(Serialize, Deserialize)]
@@ -25,6 +27,7 @@ pub struct Start {
     pub script: String,
     pub dir: PathBuf,
     pub env: Vec<(String, String)>,
+    pub secret_files: Vec<(String, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +54,12 @@ pub fn init() -> io::Result<()> {
         return Ok(());
     };
     let start: Start = serde_json::from_str(&line?)?;
+    if let Err(error) = write_secret_files(&start.secret_files) {
+        return report(
+            &socket,
+            Report::NotStarted(format!("cannot write to {SECRETS}: {error}")),
+        );
+    }
     let shell = Command::new("/bin/sh")
         .arg0("sh")
         .args(["-c", "--", &start.script])
@@ -91,6 +100,17 @@ pub fn init() -> io::Result<()> {
     let _ = report(&socket, Report::Status(status.unwrap_or(1)));
     family::end();
     Ok(())
+}
+
+/// Only for their owner, or ssh and libpq would not take a key from them.
+fn write_secret_files(files: &[(String, String)]) -> io::Result<()> {
+    let mut options = fs::File::options();
+    options.write(true).create_new(true).mode(0o400);
+    files.iter().try_for_each(|(name, content)| {
+        options
+            .open(format!("{SECRETS}/{name}"))?
+            .write_all(content.as_bytes())
+    })
 }
 
 fn report(mut socket: &UnixStream, report: Report) -> io::Result<()> {

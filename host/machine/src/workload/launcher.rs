@@ -236,6 +236,7 @@ impl Launcher {
             script: command.script.clone(),
             dir: plan.files.join(&command.dir),
             env: plan.env,
+            secret_files: command.secret_files.clone(),
         };
         let sent = init.send(&start).await;
         if network.is_some() && !child.wait().await?.success() {

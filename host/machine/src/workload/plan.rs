@@ -43,6 +43,11 @@ pub struct Plan {
 
 impl Needs<'_> {
     pub fn plain(self) -> io::Result<Plan> {
+        if !self.command.secret_files.is_empty() {
+            return Err(io::Error::other(
+                "secret files need a container; start the server without --no-isolation, or use env",
+            ));
+        }
         let mut env = environment::base(
             self.settings,
             &self.scratch.join("home"),
@@ -86,6 +91,9 @@ impl Needs<'_> {
         let mut env = environment::base(settings, container::HOME.as_ref(), "/tmp".as_ref());
         let mut container = Container::new(self.scratch);
         container.share(system, settings);
+        if !self.command.secret_files.is_empty() {
+            container.hold_secrets();
+        }
         if let Some(cache) = &self.cache {
             container.bind(&self.files, container::APP, true);
             container.bind(cache, container::CACHE, true);

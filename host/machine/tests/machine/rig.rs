@@ -265,6 +265,7 @@ pub async fn eventually(holds: impl Fn() -> bool) {
 
 pub fn command(script: &str) -> Command {
     Command {
+        secret_files: Vec::new(),
         checkout: "src".into(),
         dir: String::new(),
         script: script.into(),

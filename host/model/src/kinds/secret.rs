@@ -13,6 +13,10 @@ pub const MASK: &str = "********";
 pub struct SecretSpec {
     #[serde(default)]
     pub data: BTreeMap<String, String>,
+    /// Keys that get 256 random bits in base64, unless they have a value. Reads show them under data.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 500))]
+    pub generate: Vec<String>,
 }
 
 /// One value of a Secret in the same namespace.

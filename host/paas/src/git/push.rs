@@ -103,7 +103,14 @@ impl Pusher {
             .await;
     }
 
-    async fn tell(&self, Released { branch, deploy }: Released) {
+    async fn tell(
+        &self,
+        Released {
+            branch,
+            deploy,
+            pause,
+        }: Released,
+    ) {
         let mut commit = "";
         for (pushed, tip) in self.push.branches() {
             match pushed == branch {
@@ -115,6 +122,12 @@ impl Pusher {
                     .await
                 }
             }
+        }
+        if let Some(pause) = pause.filter(|_| !commit.is_empty()) {
+            self.say(&format!(
+                "{commit} is stored, and does not deploy: {pause}."
+            ))
+            .await;
         }
         let Some(deploy) = deploy else { return };
         let (key, name) = (deploy.entry.key.clone(), deploy.name().to_owned());

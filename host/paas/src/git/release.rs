@@ -23,6 +23,8 @@ pub struct Released {
     pub branch: String,
     /// None when the push did not move that branch.
     pub deploy: Option<Deploy>,
+    /// Why the branch does not deploy now.
+    pub pause: Option<&'static str>,
 }
 
 struct Release<'a> {
@@ -74,14 +76,26 @@ impl Release<'_> {
             )));
         }
         self.git.receive(self.push, pack).await?;
+        let pause = service.as_ref().and_then(|service| match &service.spec {
+            spec if spec.suspended => Some("the Service is suspended"),
+            spec if !spec.auto_deploy => Some("autoDeploy is off"),
+            _ => None,
+        });
         let deploy = match service {
-            Some(service) => self.deploy(&service, &branch, commit).await?,
+            Some(service) => {
+                self.deploy(&service, &branch, commit, pause.is_some())
+                    .await?
+            }
             None => Some(self.create_service(&branch).await?),
         };
         self.turn
             .flush(self.push.updates.iter().map(|update| update.name.as_str()))
             .await?;
-        Ok(Released { branch, deploy })
+        Ok(Released {
+            branch,
+            deploy,
+            pause,
+        })
     }
 
     /// The Service's branch, else the repository's default, which the first push chooses.
@@ -109,6 +123,7 @@ impl Release<'_> {
         service: &Service,
         branch: &str,
         commit: Option<&str>,
+        is_paused: bool,
     ) -> Result<Option<Deploy>, Error> {
         let is_new = self.paas.repositories.of(service).is_none();
         if is_new || commit.is_some() {
@@ -116,7 +131,7 @@ impl Release<'_> {
         }
         let refs = self.git.prepare(&self.push.updates).await?;
         let mut deploy = None;
-        if let Some(commit) = commit {
+        if let Some(commit) = commit.filter(|_| !is_paused) {
             let document = json!({
                 "apiVersion": API_VERSION,
                 "kind": "Deploy",

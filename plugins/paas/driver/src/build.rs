@@ -157,6 +157,7 @@ impl Build<'_> {
                         root,
                         &in_turn(&recipe.steps),
                         &self.spec.env,
+                        &self.spec.secret_files,
                     ),
                     cache: self.spec.cache.clone(),
                     timeout_seconds: TIMEOUT_SECONDS,

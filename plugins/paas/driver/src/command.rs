@@ -1,17 +1,20 @@
 //! Shell commands for the machine.
 
-use paas_kinds::{Env, EnvValue};
+use paas_kinds::{Env, EnvValue, SecretFile, SecretFiles, SecretKey, SecretRef, UrlPart};
 use setpoint_sdk::machine;
 
 const PRELUDE: &str = include_str!("prelude.sh");
 
-pub fn command(checkout: &str, dir: &str, script: &str, env: &Env) -> machine::Command {
-    let value = |value: &EnvValue| match value.clone() {
-        EnvValue::Text(text) => machine::EnvValue::Text(text),
-        EnvValue::Secret { secret_ref } => machine::EnvValue::Secret(machine::SecretRef {
-            name: secret_ref.name,
-            key: secret_ref.key,
-        }),
+pub fn command(
+    checkout: &str,
+    dir: &str,
+    script: &str,
+    env: &Env,
+    files: &SecretFiles,
+) -> machine::Command {
+    let file = |(file, content): (&String, &SecretFile)| {
+        let SecretKey { name, key } = content.secret_ref.clone();
+        (file.clone(), machine::SecretRef { name, key })
     };
     machine::Command {
         checkout: checkout.into(),
@@ -19,9 +22,29 @@ pub fn command(checkout: &str, dir: &str, script: &str, env: &Env) -> machine::C
         script: format!("{PRELUDE}{script}"),
         env: env
             .iter()
-            .map(|(name, given)| (name.clone(), value(given)))
+            .filter_map(|(name, given)| Some((name.clone(), value(given)?)))
             .collect(),
+        secret_files: files.iter().map(file).collect(),
     }
+}
+
+/// None for what the planner turns into one of the other forms before any child has it.
+fn value(given: &EnvValue) -> Option<machine::EnvValue> {
+    let SecretRef { name, key, part } = match given.clone() {
+        EnvValue::Text(text) => return Some(machine::EnvValue::Text(text)),
+        EnvValue::Secret { secret_ref } => secret_ref,
+        EnvValue::Generated { .. } | EnvValue::Service { .. } => return None,
+    };
+    let secret = machine::SecretRef { name, key };
+    let part = match part {
+        None => return Some(machine::EnvValue::Secret(secret)),
+        Some(UrlPart::Host) => machine::UrlPart::Host,
+        Some(UrlPart::Port) => machine::UrlPart::Port,
+        Some(UrlPart::User) => machine::UrlPart::User,
+        Some(UrlPart::Password) => machine::UrlPart::Password,
+        Some(UrlPart::Database) => machine::UrlPart::Database,
+    };
+    Some(machine::EnvValue::SecretPart((secret, part)))
 }
 
 /// Runs the steps in turn, each in a shell of its own, says which, and stops at the first failure.
@@ -51,7 +74,7 @@ mod tests {
     #[test]
     fn steps_are_shown_as_written_and_stop_at_the_first_failure() {
         let steps = ["echo 'it'\\''s' # why", "exit 3", "echo never"].map(String::from);
-        let script = command("", "", &in_turn(&steps), &Env::new()).script;
+        let script = command("", "", &in_turn(&steps), &Env::new(), &SecretFiles::new()).script;
         let output = Command::new("sh").args(["-c", &script]).output().unwrap();
         assert_eq!(output.status.code(), Some(3));
         assert_eq!(

@@ -38,7 +38,13 @@ fn start(object: &Object) -> Result<Survey, Failure> {
         .entry("NODE_ENV".into())
         .or_insert(EnvValue::Text("production".into()));
     let process = ProcessSpec {
-        command: command(&spec.build, &spec.start.dir, &spec.start.command, &spec.env),
+        command: command(
+            &spec.build,
+            &spec.start.dir,
+            &spec.start.command,
+            &spec.env,
+            &spec.secret_files,
+        ),
         probe: match spec.health_path {
             _ if !spec.listens => Probe::Running,
             Some(path) => Probe::Http(path),

@@ -1,5 +1,6 @@
 //! Realizes Branch, Build, Instance and Route through the `machine` capability.
 
+mod abandoned;
 mod branch;
 mod build;
 mod checkout;
@@ -20,6 +21,7 @@ struct Paas;
 fn survey(Drive { object, now, .. }: &Drive) -> Result<Survey, Failure> {
     match object.kind.as_str() {
         "Branch" => branch::survey(object),
+        "Build" if abandoned::is_abandoned(object) => abandoned::survey(object),
         "Build" => build::survey(object, *now),
         "Instance" => instance::survey(object),
         "Route" => route::survey(object),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paas_kinds::{API_VERSION, BuildSpec, InstanceSpec, RouteSpec, ServiceType, Site};
+use paas_kinds::{API_VERSION, BuildSpec, CANCEL, InstanceSpec, RouteSpec, ServiceType, Site};
 use setpoint_sdk::prelude::*;
 
 use crate::history::Deploy;
@@ -11,7 +11,13 @@ use crate::world::Health;
 
 impl Pass<'_> {
     pub fn build_spec(&self, deploy: &Deploy) -> BuildSpec {
-        let template = &deploy.status.template;
+        if let Some(reused) = &deploy.status.reused {
+            return BuildSpec {
+                commit: deploy.status.pinned_commit.clone(),
+                ..reused.clone()
+            };
+        }
+        let (template, config) = (&deploy.status.template, deploy.config());
         BuildSpec {
             repository: template
                 .source
@@ -21,7 +27,8 @@ impl Pass<'_> {
             r#type: template.r#type,
             build: template.build.clone(),
             start: template.start.clone(),
-            env: template.env.clone(),
+            env: config.env.clone(),
+            secret_files: config.secret_files.clone(),
             cache: self.service.name.clone(),
         }
     }
@@ -36,10 +43,14 @@ impl Pass<'_> {
         let Some((build, start)) = status.build.as_ref().zip(start) else {
             return Vec::new();
         };
+        if status.config.is_none() || self.rests(deploy) {
+            return Vec::new();
+        }
         let spec = InstanceSpec {
             build: build.clone(),
             start: start.clone(),
-            env: template.env.clone(),
+            env: deploy.config().env.clone(),
+            secret_files: deploy.config().secret_files.clone(),
             listens: template.r#type != ServiceType::Worker,
             health_path: template.health_check.path.clone(),
             shutdown_grace_seconds: template.shutdown_grace_seconds,
@@ -57,7 +68,7 @@ impl Pass<'_> {
             .as_ref()?
             .publish_dir
             .clone()
-            .filter(|_| self.spec.replicas > 0);
+            .filter(|_| self.spec.replicas > 0 && !self.rests(deploy));
         (status.template.r#type != ServiceType::Worker).then(|| RouteSpec {
             deploy: deploy.name.clone(),
             instances: self
@@ -77,7 +88,8 @@ impl Pass<'_> {
         let route = self
             .cutover
             .clone()
-            .or_else(|| self.route_spec(self.history.live()?));
+            .or_else(|| self.route_spec(self.history.live()?))
+            .or_else(|| self.early_route());
         let (mut builds, mut instances) = (BTreeMap::new(), BTreeMap::new());
         // Until the gateway has the new route, anything that exists may still be taking traffic.
         if route.as_ref().is_some_and(|route| {
@@ -120,11 +132,14 @@ impl Pass<'_> {
             .iter()
             .filter_map(Deploy::to_write)
             .collect();
-        children.extend(
-            builds
-                .iter()
-                .map(|(name, spec)| self.child("Build", name, json!(spec))),
-        );
+        children.extend(self.generated_secrets());
+        for (name, spec) in &builds {
+            let mut build = self.child("Build", name, json!(spec));
+            if self.history.has_given_up(name) {
+                build.object["metadata"]["annotations"] = json!({CANCEL: "true"});
+            }
+            children.push(build);
+        }
         for (name, spec) in &instances {
             let build = builds
                 .contains_key(&spec.build)

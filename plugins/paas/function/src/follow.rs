@@ -10,9 +10,11 @@ use crate::world::Health;
 impl Pass<'_> {
     pub fn branch_spec(&self) -> Option<BranchSpec> {
         let source = &self.spec.template.source;
-        source.is_followed().then(|| BranchSpec {
-            repository: source.repository(&self.service.name, &self.service.uid),
-            after: self.memory.head_after,
+        (source.is_followed() && self.spec.auto_deploy && !self.spec.suspended).then(|| {
+            BranchSpec {
+                repository: source.repository(&self.service.name, &self.service.uid),
+                after: self.memory.head_after,
+            }
         })
     }
 
@@ -86,7 +88,7 @@ impl Pass<'_> {
             if status.number <= self.memory.head_after || from_branch || status.reason == REFUSED {
                 continue;
             }
-            if status.pinned_commit.is_none() && deploy.spec.rollback_to.is_none() {
+            if status.pinned_commit.is_none() && deploy.spec.builds() {
                 if status.commit.is_none() && status.phase.is_unfinished() {
                     return false;
                 }

@@ -1,6 +1,8 @@
 //! A Service's Deploys, in order.
 
-use paas_kinds::{API_VERSION, DeploySpec, DeployStatus, Phase};
+use std::collections::BTreeMap;
+
+use paas_kinds::{API_VERSION, CANCEL, Config, DeploySpec, DeployStatus, Phase};
 use setpoint_sdk::prelude::*;
 
 use crate::world::of_kind;
@@ -14,6 +16,8 @@ pub struct Deploy {
     pub spec: DeploySpec,
     pub status: DeployStatus,
     pub ready: Truth,
+    /// Someone has asked to cancel it.
+    pub is_unwanted: bool,
     pub record: Record,
 }
 
@@ -56,6 +60,8 @@ impl History {
                 spec: object.spec.parse()?,
                 status,
                 ready: Truth::False,
+                is_unwanted: (object.metadata.annotations.get(CANCEL))
+                    .is_some_and(|it| it == "true"),
                 record,
             });
         }
@@ -69,6 +75,7 @@ impl History {
                 spec: DeploySpec::default(),
                 status,
                 ready: Truth::False,
+                is_unwanted: false,
                 record: Record::Deleted,
             });
         }
@@ -94,13 +101,14 @@ impl History {
             .rfind(|deploy| deploy.status.phase.is_unfinished())
     }
 
-    /// The newest Deploy that was live with another artifact than today's.
+    /// The newest Deploy that was live with another artifact or template than today's.
     pub fn rollback_target(&self) -> Option<&Deploy> {
-        let serving = &self.live()?.status.build;
+        let serving = &self.live()?.status;
         self.deploys.iter().rfind(|deploy| {
             deploy.status.phase == Phase::Superseded
                 && deploy.can_be_restored()
-                && deploy.status.build != *serving
+                && (deploy.status.build != serving.build
+                    || deploy.status.template != serving.template)
         })
     }
 
@@ -129,6 +137,16 @@ fn stored_readiness(object: &Object) -> Result<Option<Truth>, Failure> {
 }
 
 impl Deploy {
+    /// The env and secret files of all that runs for this Deploy. Empty while it is queued.
+    pub fn config(&self) -> &Config {
+        static NONE: Config = Config {
+            env: BTreeMap::new(),
+            secret_files: BTreeMap::new(),
+            versions: BTreeMap::new(),
+        };
+        self.status.config.as_ref().unwrap_or(&NONE)
+    }
+
     pub fn set(&mut self, phase: Phase, reason: &str, message: impl Into<String>) {
         self.status.phase = phase;
         self.status.reason = reason.into();
@@ -138,8 +156,13 @@ impl Deploy {
     pub fn finish(&mut self, phase: Phase, reason: &str, message: impl Into<String>, time: String) {
         self.set(phase, reason, message);
         self.status.finished_at = Some(time);
+        self.status.deadline = None;
         self.status.health_deadline = None;
         self.status.settling = None;
+    }
+
+    pub fn readiness(&self) -> Condition {
+        Condition::ready(self.ready, &self.status.reason, &self.status.message)
     }
 
     pub fn can_be_restored(&self) -> bool {
@@ -163,7 +186,7 @@ impl Deploy {
             message,
             ..
         } = &self.status;
-        let mut conditions = vec![Condition::ready(self.ready, reason, message)];
+        let mut conditions = vec![self.readiness()];
         if !phase.is_unfinished() && *phase != Phase::Live {
             conditions.push(Condition::stalled(reason, message));
         }

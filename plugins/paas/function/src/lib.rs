@@ -1,14 +1,18 @@
 //! The Service planner: from a Service, its Deploys and what was observed, the children it should have.
 
 mod children;
+mod drift;
 mod follow;
+mod generated;
 mod history;
 mod intake;
 mod pass;
 mod report;
+mod resolve;
 mod retention;
 mod rollout;
-mod secrets;
+mod stopping;
+mod timings;
 mod world;
 
 use setpoint_sdk::prelude::*;
@@ -17,19 +21,23 @@ use crate::pass::Pass;
 
 #[function]
 fn compose(request: Compose) -> Result<Composed, Failure> {
+    if request.composite.kind == "EnvGroup" {
+        return generated::compose_group(&request);
+    }
     let mut pass = Pass::read(&request)?;
     let mut answer = request.pass_on();
     pass.take_in_requests();
-    // Asked before anything depends on the answer, so that the host's second call asks the same.
-    answer.requirements.extend(pass.required_secrets());
+    // Asked before anything depends on the answers, so that the host's calls soon ask the same.
+    answer.requirements.extend(pass.requirements());
     pass.roll_out();
-    if pass.follow_branch() {
+    if pass.follow_branch() || pass.follow_configuration() {
         pass.roll_out();
     }
     answer
         .desired
         .discard
-        .extend(pass.history.collect_garbage());
+        .extend(pass.history.collect_garbage(pass.spec.retain as usize));
+    pass.time_phases();
     pass.report(&mut answer)?;
     Ok(answer)
 }

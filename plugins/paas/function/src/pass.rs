@@ -16,8 +16,11 @@ pub struct Pass<'a> {
     /// The name of the newest Deploy, which may have been deleted since.
     pub latest: Option<String>,
     pub world: World,
-    pub secrets: &'a BTreeMap<String, Vec<Object>>,
+    /// The Secrets, EnvGroups and Services that were asked for, by `Kind/name`.
+    pub required: &'a BTreeMap<String, Vec<Object>>,
     pub now: Instant,
+    /// The object whose change the live Deploy does not have.
+    pub stale: Option<String>,
     /// The route to an unfinished Deploy that is ready for the traffic.
     pub cutover: Option<RouteSpec>,
 }
@@ -33,8 +36,9 @@ impl<'a> Pass<'a> {
             memory: status.memory,
             latest: status.latest_deploy,
             world: World::read(&request.observed)?,
-            secrets: &request.required,
+            required: &request.required,
             now: request.now,
+            stale: None,
             cutover: None,
         })
     }

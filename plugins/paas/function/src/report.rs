@@ -1,10 +1,11 @@
 //! The pass's answer: children, status and conditions.
 
-use paas_kinds::{DeployStatus, Memory, Phase, ServiceStatus};
+use paas_kinds::{DeployStatus, Memory, Phase, ServiceStatus, fingerprint};
 use setpoint_sdk::prelude::*;
 
 use crate::history::Deploy;
 use crate::pass::Pass;
+use crate::resolve::{MISSING_REFERENCE, MISSING_SECRET};
 use crate::world::Health;
 
 impl Pass<'_> {
@@ -22,6 +23,7 @@ impl Pass<'_> {
         answer.desired.children.extend(self.children());
         answer.run_again_at = self.history.unfinished().and_then(|deploy| {
             let times = [
+                deploy.status.deadline,
                 deploy.status.health_deadline,
                 deploy.status.settling.map(|settling| settling.until),
             ];
@@ -41,6 +43,7 @@ impl Pass<'_> {
         let live = self.history.live();
         let route = live
             .and_then(|live| self.route_spec(live))
+            .or_else(|| self.early_route())
             .and(self.world.routes.0.get(&self.service.name));
         let remembered = live.map(|live| DeployStatus {
             reason: String::new(),
@@ -112,6 +115,11 @@ impl Pass<'_> {
         });
         let mut ready = match faults.min_by_key(|(rank, _)| *rank) {
             Some((_, fault)) => fault,
+            None if self.rests(live) => Condition::ready(
+                true,
+                "Suspended",
+                format!("{} is suspended, and has no instances", live.name),
+            ),
             None if self.spec.replicas == 0 => Condition::ready(
                 true,
                 "ScaledToZero",
@@ -119,8 +127,8 @@ impl Pass<'_> {
             ),
             None => Condition::ready(true, "Serving", format!("{} is live", live.name)),
         };
-        if let Some(missing) = self.missing_secret(&live.status.template) {
-            ready.message += &format!("; {missing}");
+        if let Some(missing) = self.resolve(&live.status.template).missing {
+            ready.message += &format!("; {}", missing.message);
         }
         (healthy, ready)
     }
@@ -132,6 +140,7 @@ impl Pass<'_> {
             .latest()
             .filter(|latest| Some(&latest.name) == self.latest.as_ref());
         let serves = match live {
+            Some(live) if self.rests(live) => "nothing serves yet".into(),
             Some(live) if live.ready == Truth::True => format!("{} still serves", live.name),
             Some(live) => format!("{} is still live, but {}", live.name, live.status.message),
             None => "nothing serves yet".into(),
@@ -151,11 +160,21 @@ impl Pass<'_> {
                 Condition::stalled(reason, message),
             ]
         };
+        let undeployed = |what: &str| {
+            let message =
+                format!("{what} has a change that is not deployed yet; create a Deploy; {serves}");
+            stalled("NotDeployed", message)
+        };
+        let template = fingerprint(&self.spec.template);
         match (latest, live) {
+            (_, None) if self.spec.suspended => {
+                vec![Condition::ready(true, "Suspended", "nothing is deployed")]
+            }
+            (_, Some(live)) if self.spec.suspended => vec![live.readiness()],
             (Some(Deploy { name, status, .. }), _) if status.phase.is_unfinished() => {
                 let reason = if unknown {
                     "Unobserved"
-                } else if status.reason == "MissingSecret" {
+                } else if [MISSING_SECRET, MISSING_REFERENCE].contains(&status.reason.as_str()) {
                     &status.reason
                 } else {
                     "Deploying"
@@ -170,13 +189,19 @@ impl Pass<'_> {
                 &status.reason,
                 format!("{name} failed: {}; {serves}", status.message),
             ),
-            (_, Some(live)) if live.status.spec_fingerprint == self.memory.spec_fingerprint => {
-                vec![Condition::ready(
-                    live.ready,
-                    &live.status.reason,
-                    &live.status.message,
-                )]
-            }
+            (_, Some(live)) if live.status.spec_fingerprint == template => match &self.stale {
+                Some(source) => undeployed(source),
+                None => vec![live.readiness()],
+            },
+            _ if self.memory.held.is_some() => undeployed("the spec"),
+            (Some(Deploy { name, status, .. }), _) if status.phase == Phase::Canceled => stalled(
+                "Canceled",
+                format!(
+                    "{name}: {}; create another Deploy; {serves}",
+                    status.message
+                ),
+            ),
+            (Some(_), _) => undeployed("the spec"),
             _ => stalled(
                 "DeployDeleted",
                 format!(

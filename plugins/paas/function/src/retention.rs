@@ -1,31 +1,31 @@
 //! Which Builds and records are kept.
 
-use paas_kinds::Phase;
+use paas_kinds::{DeployStatus, Phase};
 
 use crate::history::{History, Record};
+use crate::stopping::CANCELED;
 
-/// Artifacts to roll back to.
-const SUPERSEDED_BUILDS: usize = 5;
 /// Kept for their logs.
 const FAILED_BUILDS: usize = 3;
 const RECORDS: usize = 50;
 
 impl History {
-    /// Lets go of old Builds, and returns the names of the records to delete.
-    pub fn collect_garbage(&mut self) -> Vec<String> {
+    /// Lets go of old Builds, and returns the names of the records to delete. `retain` artifacts stay to
+    /// roll back to.
+    pub fn collect_garbage(&mut self, retain: usize) -> Vec<String> {
         self.deploys.retain(|deploy| {
             deploy.status.phase == Phase::Live || !matches!(deploy.record, Record::Deleted)
         });
         // Each kept Build, with the newest Deploy that it is kept for.
         let mut kept: Vec<(String, u64)> = Vec::new();
-        let mut keep = |wanted: fn(Phase) -> bool, count: usize| {
+        let mut keep = |wanted: fn(&DeployStatus) -> bool, count: usize| {
             let limit = kept.len() + count;
             for status in self
                 .deploys
                 .iter()
                 .rev()
                 .map(|deploy| &deploy.status)
-                .filter(|status| wanted(status.phase))
+                .filter(|status| wanted(status))
             {
                 if let Some(build) = &status.build
                     && kept.len() < limit
@@ -35,10 +35,13 @@ impl History {
                 }
             }
         };
-        keep(|phase| phase == Phase::Live, 1);
-        keep(|phase| phase == Phase::Superseded, SUPERSEDED_BUILDS);
-        keep(|phase| phase == Phase::Failed, FAILED_BUILDS);
-        keep(Phase::is_unfinished, 1);
+        keep(|it| it.phase == Phase::Live, 1);
+        keep(|it| it.phase == Phase::Superseded, retain);
+        keep(
+            |it| it.phase == Phase::Failed || it.reason == CANCELED,
+            FAILED_BUILDS,
+        );
+        keep(|it| it.phase.is_unfinished(), 1);
 
         let mut discarded = Vec::new();
         let mut newer = self.deploys.len();
@@ -47,6 +50,9 @@ impl History {
             status
                 .build
                 .take_if(|build| kept.iter().all(|(name, _)| name != build));
+            if status.build.is_none() && !status.phase.is_unfinished() {
+                (status.config, status.reused) = (None, None);
+            }
             newer -= 1;
             let stays = newer < RECORDS
                 || status.phase.is_unfinished()

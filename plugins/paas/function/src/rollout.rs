@@ -5,6 +5,7 @@ use setpoint_sdk::Truth;
 
 use crate::history::Deploy;
 use crate::pass::Pass;
+use crate::stopping::TIMED_OUT;
 use crate::world::Health;
 
 /// An app that has exited this often before going live will not get better.
@@ -18,7 +19,7 @@ const SETTLE_MS: u64 = 2_000;
 const OVERSLEPT_MS: u64 = 15_000;
 
 /// Why a Deploy is not live yet.
-enum Hold {
+pub enum Hold {
     Waiting(&'static str, String),
     Unknown(String),
     Failed(String, String),
@@ -30,7 +31,7 @@ impl Pass<'_> {
         self.pin_lost_builds();
         if let Some(mut deploy) = self.history.unfinished().cloned() {
             deploy.ready = Truth::False;
-            match self.advance(&mut deploy) {
+            match self.advance_in_time(&mut deploy) {
                 Ok(()) => deploy.finish(Phase::Live, "Serving", "", self.timestamp()),
                 Err(Hold::Waiting(reason, message)) => {
                     deploy.set(deploy.status.phase, reason, message)
@@ -67,7 +68,7 @@ impl Pass<'_> {
         }
     }
 
-    fn retire_older(&mut self) {
+    pub fn retire_older(&mut self) {
         let identify = |deploy: &Deploy| (deploy.status.number, deploy.name.clone());
         let (latest, live) = (
             self.history.latest().map(identify),
@@ -85,7 +86,7 @@ impl Pass<'_> {
             if let Some(newer) = newer(&latest).filter(|_| phase.is_unfinished()) {
                 deploy.finish(
                     Phase::Canceled,
-                    "Canceled",
+                    "Overtaken",
                     format!("canceled for the newer Deploy {newer}"),
                     time.clone(),
                 );
@@ -100,12 +101,33 @@ impl Pass<'_> {
         }
     }
 
+    /// The clock runs from when the Deploy has all that it needs, and not while the machine is silent.
+    fn advance_in_time(&mut self, deploy: &mut Deploy) -> Result<(), Hold> {
+        let earlier = deploy.status.deadline.take();
+        self.await_config(deploy)?;
+        let seconds = self.spec.deploy_timeout_seconds;
+        let deadline = earlier
+            .filter(|deadline| self.now < deadline + OVERSLEPT_MS)
+            .unwrap_or(self.now + u64::from(seconds) * 1000);
+        let outcome = self.advance(deploy);
+        if let Err(Hold::Waiting(_, message)) = &outcome {
+            if self.now >= deadline {
+                self.cutover = None;
+                return Err(Hold::Failed(
+                    TIMED_OUT.into(),
+                    format!(
+                        "it did not go live within {seconds}s ({message}); see its log, or raise deployTimeoutSeconds"
+                    ),
+                ));
+            }
+            deploy.status.deadline = Some(deadline);
+        }
+        outcome
+    }
+
     fn advance(&mut self, deploy: &mut Deploy) -> Result<(), Hold> {
         let deadline = deploy.status.health_deadline.take();
         let settling = deploy.status.settling.take();
-        if let Some(missing) = self.missing_secret(&deploy.status.template) {
-            return Err(Hold::Waiting("MissingSecret", missing));
-        }
         self.await_build(deploy)?;
         deploy.status.phase = Phase::Starting;
         let timeout = u64::from(deploy.status.template.health_check.timeout_seconds) * 1000;
@@ -138,7 +160,9 @@ impl Pass<'_> {
         }
         match (&build.health, &build.status.artifact) {
             (Health::Ready, Some(artifact)) => {
-                deploy.status.artifact = Some(artifact.clone());
+                if deploy.status.reused.is_none() {
+                    deploy.status.artifact = Some(artifact.clone());
+                }
                 Ok(())
             }
             (Health::Unknown(message), _) => Err(Hold::Unknown(message.clone())),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BuildSettings, Env, Repository, ServiceType, StartSettings};
+use crate::{BuildSettings, Env, Repository, SecretFiles, ServiceType, StartSettings};
 
 /// The branch to watch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -41,6 +41,9 @@ pub struct BuildSpec {
     pub start: StartSettings,
     /// The build's environment.
     pub env: Env,
+    /// The build's files in /etc/secrets.
+    #[serde(default, skip_serializing_if = "SecretFiles::is_empty")]
+    pub secret_files: SecretFiles,
     /// Builds with the same key share downloads.
     pub cache: String,
 }
@@ -110,6 +113,9 @@ pub struct InstanceSpec {
     pub start: Launch,
     /// Its environment.
     pub env: Env,
+    /// Its files in /etc/secrets.
+    #[serde(default, skip_serializing_if = "SecretFiles::is_empty")]
+    pub secret_files: SecretFiles,
     /// Whether it must accept connections on $PORT to be healthy.
     pub listens: bool,
     /// The path that must answer 2xx or 3xx.
@@ -128,7 +134,7 @@ pub struct InstanceStatus {
 }
 
 /// Where the traffic for the host name goes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RouteSpec {
     /// The Deploy that takes the traffic.
     pub deploy: String,

@@ -3,20 +3,25 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Artifact, COMMIT, Template};
+use crate::{Artifact, BuildSpec, COMMIT, Config, Template};
+
+/// As `true` on an unfinished Deploy, cancels it. On a Build, stops it and keeps its log.
+pub const CANCEL: &str = "setpoint/cancel";
 
 /// What was asked for. It cannot be changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
     {"rule": "!(has(self.commit) && has(self.rollbackTo))", "message": "a rollback uses the earlier Deploy's commit; set commit or rollbackTo, not both"},
+    {"rule": "!(self.trigger in ['restart', 'secret', 'resume']) || !(has(self.commit) || has(self.rollbackTo) || has(self.skipBuild) && self.skipBuild)", "message": "this trigger runs the live Deploy again; leave out commit, rollbackTo and skipBuild"},
+    {"rule": "!(has(self.skipBuild) && self.skipBuild && (has(self.commit) || has(self.rollbackTo)))", "message": "skipBuild uses the live artifact; leave out commit and rollbackTo"},
     {"rule": "self.trigger != 'rollback' || has(self.rollbackTo)", "message": "a rollback needs rollbackTo; the Service's status.rollbackTarget names the previous Deploy"},
 ]))]
 pub struct DeploySpec {
     /// The Service to deploy.
     #[schemars(length(min = 1, max = 63))]
     pub service: String,
-    /// What caused it: a new Service, a changed spec, a new head of the branch, a push, a person or a rollback.
+    /// What caused it. restart, secret and resume run the live Deploy's artifact and template again.
     #[serde(default)]
     pub trigger: Trigger,
     /// The commit to deploy. When absent, the source's commit or the head of its branch.
@@ -27,6 +32,25 @@ pub struct DeploySpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub rollback_to: Option<String>,
+    /// Runs the live artifact with the Service's present settings, with no build.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skip_build: bool,
+}
+
+impl DeploySpec {
+    /// Whether it makes an artifact of its own.
+    pub fn builds(&self) -> bool {
+        !self.skip_build && !self.repeats()
+    }
+
+    /// Whether it runs what an earlier Deploy ran.
+    pub fn repeats(&self) -> bool {
+        self.rollback_to.is_some()
+            || matches!(
+                self.trigger,
+                Trigger::Restart | Trigger::Secret | Trigger::Resume
+            )
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +63,12 @@ pub enum Trigger {
     #[default]
     Manual,
     Rollback,
+    Hook,
+    Restart,
+    Secret,
+    Resume,
+    Blueprint,
+    Api,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -82,28 +112,54 @@ pub struct DeployStatus {
     pub pinned_commit: Option<String>,
     /// The Service's generation at the time.
     pub service_generation: u64,
-    /// Identifies the Service's spec at the time, less its replicas.
+    /// Identifies the template that this Deploy answers.
     pub spec_fingerprint: String,
-    /// The Service's spec that this Deploy runs, less its replicas.
+    /// The part of the Service's spec that this Deploy runs.
     #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub template: Template,
+    /// The template's env and secret files, with groups and references resolved. Secrets stay references.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    pub config: Option<Config>,
+    /// The spec of the Build, when that was made for an earlier Deploy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    pub reused: Option<BuildSpec>,
     /// The Build, which holds the artifact and the log. Absent once they are collected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub build: Option<String>,
     /// What the build made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artifact: Option<Artifact>,
+    /// When it must take traffic, in milliseconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<u64>,
     /// When its instances must be healthy, in milliseconds since 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub health_deadline: Option<u64>,
     /// A worker's trial run before it goes live.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settling: Option<Settling>,
+    /// The phases that it went through, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timings: Vec<Timing>,
     /// When it was asked for.
     pub created_at: String,
     /// When it went live, failed or was canceled.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finished_at: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Timing {
+    /// The phase.
+    pub phase: Phase,
+    /// When it began.
+    pub started_at: String,
+    /// How long it took. Absent while it lasts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub milliseconds: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub type Env = BTreeMap<String, EnvValue>;
 
@@ -17,12 +17,54 @@ pub enum EnvValue {
     Secret {
         secret_ref: SecretRef,
     },
+    /// Always true.
+    Generated {
+        generate: bool,
+    },
+    #[serde(rename_all = "camelCase")]
+    Service {
+        service_ref: ServiceRef,
+    },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct SecretRef {
     pub name: String,
     pub key: String,
+    /// The value is a URL, of which the host takes this part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<UrlPart>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum UrlPart {
+    Host,
+    Port,
+    User,
+    Password,
+    Database,
+}
+
+/// Has exactly one of `property` and `env_var`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ServiceRef {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub property: Option<ServiceProperty>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub env_var: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ServiceProperty {
+    Host,
+    Port,
+    Hostport,
+    Url,
 }
 
 impl TryFrom<Value> for EnvValue {
@@ -40,26 +82,29 @@ impl TryFrom<Value> for EnvValue {
             }
             Value::Number(_) | Value::Bool(_) => Ok(Self::Text(value.to_string())),
             Value::Null => Err("the value is missing; write \"\" for an empty one"),
-            _ => secret_ref(&value)
-                .map(|secret_ref| Self::Secret { secret_ref })
-                .ok_or("a value is text, or {secretRef: {name, key}} with nothing else"),
+            Value::Object(fields) if fields.len() == 1 => reference(&fields),
+            _ => Err(FORMS),
         }
     }
 }
 
-fn secret_ref(value: &Value) -> Option<SecretRef> {
-    let reference = value.get("secretRef")?;
-    let part = |name: &str| {
-        reference[name]
-            .as_str()
-            .filter(|text| !text.is_empty())
-            .map(String::from)
-    };
-    let exact = value.as_object()?.len() == 1 && reference.as_object()?.len() == 2;
-    exact.then_some(SecretRef {
-        name: part("name")?,
-        key: part("key")?,
-    })
+const FORMS: &str = "a value is text, or one of {secretRef}, {serviceRef} and {generate: true}";
+
+fn reference(fields: &Map<String, Value>) -> Result<EnvValue, &'static str> {
+    match fields.iter().next().map(|(form, inner)| (form.as_str(), inner)) {
+        Some(("secretRef", inner)) => SecretRef::deserialize(inner)
+            .ok()
+            .filter(|secret| !secret.name.is_empty() && !secret.key.is_empty())
+            .map(|secret_ref| EnvValue::Secret { secret_ref })
+            .ok_or("a secretRef has a name, a key, and optionally a part: host, port, user, password or database"),
+        Some(("serviceRef", inner)) => ServiceRef::deserialize(inner)
+            .ok()
+            .filter(|it| !it.name.is_empty() && it.property.is_some() != it.env_var.is_some())
+            .map(|service_ref| EnvValue::Service { service_ref })
+            .ok_or("a serviceRef has a name, and either envVar or a property: host, port, hostport or url"),
+        Some(("generate", Value::Bool(true))) => Ok(EnvValue::Generated { generate: true }),
+        _ => Err(FORMS),
+    }
 }
 
 /// A structural schema cannot say "text or an object", so the package's policy checks the values.
@@ -69,6 +114,6 @@ impl JsonSchema for EnvValue {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"description": "Text, an integer, a boolean, or {secretRef: {name, key}}."})
+        json_schema!({"description": "Text, an integer, a boolean, {secretRef: {name, key, part?}}, {serviceRef: {name, property or envVar}} or {generate: true}."})
     }
 }

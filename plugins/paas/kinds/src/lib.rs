@@ -1,6 +1,7 @@
 //! The PaaS package's kinds, shared by its function, driver and policy.
 
 mod children;
+mod config;
 mod deploy;
 mod env;
 mod fingerprint;
@@ -14,8 +15,11 @@ pub use children::{
     Artifact, BranchSpec, BranchStatus, BuildSpec, BuildStatus, InstanceSpec, InstanceStatus,
     Launch, Recipe, RouteSpec, RouteStatus, Site,
 };
-pub use deploy::{DeploySpec, DeployStatus, Phase, Settling, Trigger};
-pub use env::{Env, EnvValue, SecretRef};
+pub use config::{
+    Config, DEPLOY_LATER, EnvGroupSpec, EnvGroupStatus, SecretFile, SecretFiles, SecretKey,
+};
+pub use deploy::{CANCEL, DeploySpec, DeployStatus, Phase, Settling, Timing, Trigger};
+pub use env::{Env, EnvValue, SecretRef, ServiceProperty, ServiceRef, UrlPart};
 pub use fingerprint::fingerprint;
 pub use git_url::Reach;
 pub use quantity::Quantity;

@@ -3,13 +3,28 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{DeployStatus, Env, Source};
+use crate::{DeployStatus, Env, SecretFiles, Source};
 
-/// What to run. Any change but that of replicas makes a new Deploy.
+/// What to run. A change of the code or of its settings makes a new Deploy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ServiceSpec {
     #[serde(flatten)]
     pub template: Template,
+    /// Stops every instance and takes no Deploy, until it is false again. Builds and history stay.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub suspended: bool,
+    /// Whether a new commit deploys by itself. When false it is only stored, until a Deploy is asked for.
+    #[serde(default = "yes")]
+    pub auto_deploy: bool,
+    /// How many builds are kept to roll back to, beside the live one.
+    #[serde(default = "default_retain")]
+    #[schemars(range(max = 50))]
+    pub retain: u32,
+    /// How long a Deploy may take from the start of its build until it takes traffic.
+    #[serde(default = "default_deploy_timeout")]
+    #[schemars(range(min = 1, max = 86400))]
+    pub deploy_timeout_seconds: u32,
     /// How many instances run. 0 stops serving, also for a static site, and keeps the build.
     #[serde(default = "one")]
     #[schemars(range(max = 100))]
@@ -41,6 +56,14 @@ pub struct Template {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = 64), inner(range(min = 1, max = 65535)))]
     pub ports: Vec<u16>,
+    /// EnvGroups whose variables and files are added. A later one wins, and the Service's own win over all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 20), inner(length(min = 1, max = 63)))]
+    pub env_groups: Vec<String>,
+    /// Files in /etc/secrets of the build and the app, by name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("maxProperties" = 100))]
+    pub secret_files: SecretFiles,
     /// When an instance counts as healthy.
     #[serde(default)]
     pub health_check: HealthCheck,
@@ -143,6 +166,17 @@ pub struct Memory {
     /// The source could not be fetched, so any head is worth a Deploy.
     #[serde(skip_serializing_if = "is_default")]
     pub retry: bool,
+    /// Of the spec that waits for the next Deploy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<String>,
+    /// Of the last configuration that was rolled out unasked, so that one that fails is tried once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rolled: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub suspended: bool,
+    /// The number of the Deploy that ended the last suspension.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resumed_by: u64,
     /// A copy of the live Deploy's status.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub live: Option<DeployStatus>,
@@ -150,6 +184,18 @@ pub struct Memory {
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+fn yes() -> bool {
+    true
+}
+
+fn default_retain() -> u32 {
+    5
+}
+
+fn default_deploy_timeout() -> u32 {
+    2 * 60 * 60
 }
 
 fn one() -> u32 {

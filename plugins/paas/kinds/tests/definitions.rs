@@ -77,6 +77,11 @@ fn definitions_match_the_structs() {
     check::<ServiceSpec, ServiceStatus>(
         "services",
         "An app, built from a git repository and kept running. Its name is part of its host name.",
+        Some(label.clone()),
+    );
+    check::<EnvGroupSpec, EnvGroupStatus>(
+        "envgroups",
+        "Variables and secret files that several Services share.",
         Some(label),
     );
     check::<DeploySpec, DeployStatus>(

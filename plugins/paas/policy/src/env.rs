@@ -1,10 +1,34 @@
-//! Checks of `spec.env`.
+//! Checks of `spec.env` and `spec.secretFiles`.
 
-use paas_kinds::EnvValue;
+use paas_kinds::{DEPLOY_LATER, EnvValue};
 use setpoint_sdk::prelude::*;
 
 /// Linux refuses to start a process with a variable of 128 KiB.
 const MAX_VALUE_BYTES: usize = 64 * 1024;
+
+pub fn check_all(object: &Object) -> Vec<Violation> {
+    let mut found = check(&object.spec["env"]);
+    let files = object.spec["secretFiles"].as_object().into_iter().flatten();
+    found.extend(files.filter(|(name, _)| !is_file_name(name)).map(|(name, _)| {
+        Violation::new(
+            format!("spec.secretFiles.{name}"),
+            "a file's name has 1 to 255 letters, digits, dots, dashes and underscores, and no folder",
+        )
+    }));
+    let later = object.metadata.annotations.get(DEPLOY_LATER);
+    if later.is_some_and(|value| value != "true" && value.parse::<u64>().is_err()) {
+        found.push(Violation::new(
+            format!("metadata.annotations.{DEPLOY_LATER}"),
+            "write \"true\" or a generation, or remove it",
+        ));
+    }
+    found
+}
+
+fn is_file_name(name: &str) -> bool {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    name.len() <= 255 && name.bytes().all(plain) && !matches!(name, "" | "." | "..")
+}
 
 pub fn check(env: &Value) -> Vec<Violation> {
     let variables = env.as_object().into_iter().flatten();

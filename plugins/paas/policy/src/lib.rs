@@ -1,4 +1,4 @@
-//! The checks on a Service that its schema cannot make.
+//! The checks on a Service or an EnvGroup that its schema cannot make.
 
 mod env;
 mod source;
@@ -13,13 +13,16 @@ fn review(request: Review) -> Verdict {
         return Verdict::allow();
     }
     let spec = &request.object.spec;
+    if request.object.kind == "EnvGroup" {
+        return env::check_all(&request.object).into_iter().collect();
+    }
     let old_url = request
         .old_object
         .as_ref()
         .and_then(|old| old.spec["source"]["git"]["url"].as_str());
     let found = [
         source::check(spec, old_url, request.user.admin),
-        env::check(&spec["env"]),
+        env::check_all(&request.object),
         unused_settings(spec),
     ];
     found.into_iter().flatten().collect()

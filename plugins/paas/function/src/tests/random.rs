@@ -21,6 +21,7 @@ fn whatever_happens_traffic_has_somewhere_to_go_and_the_planner_settles() {
             }
         }
         sim.head = Some("last".into());
+        sim.edit("suspended", json!(false));
         sim.edit("env", json!({"MODE": "ok", "LAST": true}));
         sim.settle();
         assert_eq!(sim.ready().status, Truth::True, "seed {seed}");
@@ -51,6 +52,12 @@ fn disturb(sim: &mut Simulation, random: &mut Rng, step: u32) {
             &format!("Instance/{name}"),
             random.choice([Truth::False, Truth::Unknown]).unwrap(),
         ),
+        (10, ..) => sim.request(&format!("again-{step}"), json!({"trigger": "restart"})),
+        (11, ..) => sim.edit("suspended", json!(random.u8(..3) == 0)),
+        (12, Some(deploy), _) => {
+            let record = sim.objects.get_mut(&format!("Deploy/{deploy}")).unwrap();
+            record["metadata"]["annotations"] = json!({paas_kinds::CANCEL: "true"});
+        }
         (9, ..) => sim.now += random.u64(..70_000),
         _ => {}
     }
@@ -92,7 +99,7 @@ fn checked_pass(sim: &mut Simulation, seed: u64) {
             "seed {seed}: routed while unhealthy"
         );
     }
-    if sim.ready().status == Truth::True {
+    if sim.ready().status == Truth::True && !live.is_null() {
         assert!(
             sim.gateway["deploy"] == live
                 && targets(&sim.gateway).iter().all(|key| sim.is_ready(key)),
