@@ -214,12 +214,14 @@ fn a_value_is_in_no_log_or_event_and_a_secret_is_in_no_file() {
     change(api, json!({"build": {"command": "false"}}));
 
     let told = [
+        home.run(&["logs", "deploy", "shop-2", "--build"])
+            .succeeds(),
         home.run(&["logs", "shop"]).succeeds(),
         api.get("events?since=0").expect(200).to_string(),
         server.log(),
         std::fs::read_to_string(home.data_dir.join("machine.log")).unwrap(),
     ];
-    assert_says(&told[0], &["npm", "shop-3 failed"]);
+    assert_says(&told.concat(), &["npm", "starting one", "shop-3 failed"]);
     assert!(
         told.iter().all(|text| !text.contains("marker-")),
         "{told:?}"

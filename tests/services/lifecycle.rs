@@ -102,7 +102,7 @@ fn cancel_ends_a_deploy_whose_builder_is_hung_or_silent_and_the_next_one_succeed
     assert_eq!(deploy(api, &hung)["status"]["phase"], "Canceled");
     until("the build is stopped", || running(home, "tail").is_empty());
     assert_says(
-        &home.run(&["logs", "deploy", &hung]).succeeds(),
+        &home.run(&["logs", "deploy", &hung, "--build"]).succeeds(),
         &["still compiling"],
     );
     assert_says(

@@ -2,6 +2,7 @@
 const crypto = require("node:crypto");
 const fs = require("node:fs");
 const http = require("node:http");
+const os = require("node:os");
 
 const version = fs.readFileSync("VERSION", "utf8");
 const id = crypto.randomUUID();
@@ -17,7 +18,7 @@ const pages = {
   "/": () => version,
   "/id": () => id,
   "/env": () => JSON.stringify(process.env),
-  "/address": (request) => request.socket.localAddress,
+  "/address": () => JSON.stringify(os.networkInterfaces().eth0[0].address),
   "/read": (_, query) => fs.readFileSync(query.get("path")),
   "/headers": (request) => JSON.stringify(request.headers),
   "/exists": (_, query) => String(fs.existsSync(query.get("path"))),

@@ -24,7 +24,7 @@ pub async fn measure(run: &Run, report: &mut Report) -> Result {
     let page = std::fs::read_to_string("examples/static/index.html")?;
     let site = repository(folder.path(), "static")?;
     let hello = repository(folder.path(), "hello")?;
-    let mut samples: [Samples; 5] = Default::default();
+    let mut samples: [Samples; 6] = Default::default();
     // Round 0 loads the plugins, and does not count.
     for round in 0..=run.size(10, 1) {
         let service = Service::new(&server, format!("site-{round}"), &site);
@@ -46,6 +46,7 @@ pub async fn measure(run: &Run, report: &mut Report) -> Result {
                 site_live,
                 app_live.saturating_sub(own_start),
                 crash,
+                rollback,
                 rollback.saturating_sub(own_start),
                 own_start,
             ];
@@ -59,6 +60,7 @@ pub async fn measure(run: &Run, report: &mut Report) -> Result {
         ("PUT to first 200, static site", Some(300.0)),
         ("PUT to first 200, Node, less its own start", Some(300.0)),
         ("kill -9 to Ready=False", Some(50.0)),
+        ("Rollback to first 200, Node", None),
         (
             "Rollback to first 200, Node, less its own start",
             Some(300.0),

@@ -103,8 +103,10 @@ impl Container {
     }
 
     /// A folder in memory that only this container sees, for init to put the secret files in.
-    pub fn hold_secrets(&mut self) {
-        let options = ["nosuid", "nodev", "noexec", "mode=777", "size=16m"];
+    pub fn hold_secrets(&mut self, user: u32) {
+        // runc gives it the mode of the folder that it covers, whatever we ask for.
+        let owner = format!("uid={user}");
+        let options = ["nosuid", "nodev", "noexec", &owner, "size=16m"];
         self.mounts.push(
             json!({"type": "tmpfs", "source": "tmpfs", "destination": SECRETS, "options": options}),
         );

@@ -92,7 +92,7 @@ impl Needs<'_> {
         let mut container = Container::new(self.scratch);
         container.share(system, settings);
         if !self.command.secret_files.is_empty() {
-            container.hold_secrets();
+            container.hold_secrets(user);
         }
         if let Some(cache) = &self.cache {
             container.bind(&self.files, container::APP, true);
