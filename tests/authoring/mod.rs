@@ -20,16 +20,6 @@ fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// Whether a heavy peer is on PATH. CI must have it.
-fn has(program: &str) -> bool {
-    let found = Command::new(program).arg("--version").output().is_ok();
-    if !found {
-        assert!(std::env::var_os("CI").is_none(), "CI needs {program}");
-        eprintln!("skipped: {program} is not installed");
-    }
-    found
-}
-
 /// A component that needs no build.
 fn builtin(name: &str) -> &'static [u8] {
     let mut all = setpoint_builtin::COMPONENTS.iter();

@@ -30,3 +30,16 @@ pub fn eventually<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
 pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     eventually(what, || holds().then_some(()));
 }
+
+/// Whether a heavy peer is on PATH. CI must have it.
+pub fn has(program: &str) -> bool {
+    let found = std::process::Command::new(program)
+        .arg("--version")
+        .output()
+        .is_ok();
+    if !found {
+        assert!(std::env::var_os("CI").is_none(), "CI needs {program}");
+        eprintln!("skipped: {program} is not installed");
+    }
+    found
+}

@@ -17,11 +17,7 @@ const READ_TIME: Duration = Duration::from_secs(60);
 /// connection closes sees a broken pipe instead of the answer.
 const LINGER: Duration = Duration::from_secs(5);
 
-pub(crate) async fn read(
-    headers: &HeaderMap,
-    mut body: Body,
-    limit: usize,
-) -> Result<Bytes, Problem> {
+pub async fn read(headers: &HeaderMap, mut body: Body, limit: usize) -> Result<Bytes, Problem> {
     if body.size_hint().lower() <= limit as u64 {
         match tokio::time::timeout(READ_TIME, Limited::new(&mut body, limit).collect()).await {
             Ok(Ok(collected)) => return Ok(collected.to_bytes()),

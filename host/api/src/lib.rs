@@ -20,6 +20,7 @@ mod server;
 
 pub use {
     auth::Authenticated,
+    body::read as read_body,
     params::Params,
     problem::Problem,
     routes::{Api, Routes},

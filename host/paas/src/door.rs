@@ -28,6 +28,7 @@ impl Paas {
     ) -> Result<Self, Error> {
         let repositories = Arc::new(Repositories::open(engine.clone(), data_dir)?);
         git::sweep(&repositories);
+        tokio::spawn(crate::previews::reap(engine.clone()));
         tokio::spawn(git::keep_swept(repositories.clone()));
         let paas = Self {
             engine,
@@ -62,6 +63,10 @@ impl Paas {
             &api("deploys/{name}/cancel"),
             cancel::post.layer(paas()),
         );
+        let hook = |rest| format!("/hooks/{{namespace}}/{{name}}/{rest}");
+        routes.add(Method::POST, &hook("git"), crate::hooks::git);
+        routes.add(Method::GET, &hook("deploy"), crate::hooks::deploy);
+        routes.add(Method::POST, &hook("deploy"), crate::hooks::deploy);
         routes.add(Method::GET, &git("info/refs"), git::advertise.layer(paas()));
         routes.add(
             Method::POST,

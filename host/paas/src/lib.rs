@@ -4,9 +4,11 @@ mod cancel;
 mod door;
 mod error;
 mod git;
+mod hooks;
 mod lines;
 mod logs;
 mod objects;
+mod previews;
 mod progress;
 mod streaming;
 

@@ -38,6 +38,9 @@ spec:
                     that Deploy.
                   minimum: 0
                   type: integer
+                pushed:
+                  description: The last push that a webhook told of. A change also starts the watch anew.
+                  type: string
                 repository:
                   description: The repository and its branch.
                   properties:

@@ -107,6 +107,44 @@ spec:
                       minimum: 1
                       type: integer
                   type: object
+                hooks:
+                  description: The keys of its webhook and its deploy hook.
+                  properties:
+                    deploy:
+                      description: The key of /hooks/NAMESPACE/NAME/deploy?key=KEY.
+                      properties:
+                        key:
+                          description: Which of its values.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: A Secret of this namespace.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      - key
+                      type: object
+                    push:
+                      description: The secret of a GitHub, GitLab or Gitea webhook to /hooks/NAMESPACE/NAME/git.
+                      properties:
+                        key:
+                          description: Which of its values.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: A Secret of this namespace.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      - key
+                      type: object
+                  type: object
                 ports:
                   description: >-
                     The only TCP ports that are reached by name. The first is $PORT. When absent,
@@ -117,6 +155,52 @@ spec:
                     type: integer
                   maxItems: 64
                   type: array
+                previews:
+                  description: Its copies for pull requests and branches.
+                  properties:
+                    branches:
+                      default: false
+                      description: Each other branch that is pushed gets one. A git source needs hooks.push.
+                      type: boolean
+                    env:
+                      additionalProperties:
+                        description: "Text, an integer, a boolean, {secretRef: {name, key, part?}}, {serviceRef: {name, property or envVar}} or {generate: true}."
+                        x-kubernetes-preserve-unknown-fields: true
+                      default: {}
+                      description: Variables that replace or add to the Service's own.
+                      maxProperties: 500
+                      type: object
+                    envGroups:
+                      default: []
+                      description: The Service's env groups that a copy keeps.
+                      items:
+                        type: string
+                      type: array
+                    expireAfterSeconds:
+                      default: 604800
+                      description: How long one lasts after its last commit.
+                      maximum: 31536000
+                      minimum: 1
+                      type: integer
+                    pullRequests:
+                      default: false
+                      description: Each pull request into the Service's branch gets one. It needs hooks.push.
+                      type: boolean
+                    replicas:
+                      default: 1
+                      description: How many instances each runs.
+                      maximum: 100
+                      minimum: 1
+                      type: integer
+                    secrets:
+                      default: []
+                      description: >-
+                        The Secrets that a copy may use. Variables and files that name any other are
+                        left out.
+                      items:
+                        type: string
+                      type: array
+                  type: object
                 replicas:
                   default: 1
                   description: >-
@@ -229,6 +313,13 @@ spec:
                         rootDir:
                           description: The app's folder in the repository. Its root when absent.
                           maxLength: 1024
+                          type: string
+                        service:
+                          description: >-
+                            Another Service of this namespace, whose repository is used. A push there does
+                            not deploy this one.
+                          maxLength: 63
+                          pattern: ^[a-z0-9][-a-z0-9]*$
                           type: string
                       type: object
                     rootDir:

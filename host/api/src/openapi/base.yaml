@@ -225,6 +225,35 @@ paths:
           description: The refs.
           content: {application/x-git-upload-pack-advertisement: {}, application/x-git-receive-pack-advertisement: {}}
         default: &gitRefusal {description: Why it was refused.}
+  /hooks/{namespace}/{name}/git:
+    post:
+      operationId: deliverGitEvent
+      summary: A push or a pull request, signed by GitHub, Gitea or GitLab with the Service's hooks.push
+      security: []
+      parameters: [*namespace, *name]
+      requestBody: {required: true, content: {application/json: {}, application/x-www-form-urlencoded: {}}}
+      responses:
+        "200": {description: What was done., content: {application/json: {schema: {type: object, properties: {result: {type: string}}}}}}
+        default: *problem
+  /hooks/{namespace}/{name}/deploy:
+    get:
+      operationId: getDeployHook
+      summary: Create a Deploy with the Service's hooks.deploy
+      security: []
+      parameters: &deployHook
+        - *namespace
+        - *name
+        - {name: key, in: query, required: true, schema: {type: string}}
+        - {name: ref, in: query, description: The commit to deploy., schema: {type: string}}
+      responses: &hooked
+        "201": {description: The Deploy's name., content: {application/json: {schema: {type: object}}}}
+        default: *problem
+    post:
+      operationId: postDeployHook
+      summary: Create a Deploy with the Service's hooks.deploy
+      security: []
+      parameters: *deployHook
+      responses: *hooked
   /git/{namespace}/{repository}/git-upload-pack:
     post:
       operationId: gitFetch

@@ -8,9 +8,11 @@ mod explain;
 mod get;
 mod guard;
 mod history;
+mod hooks;
 mod logs;
 mod origins;
 mod plan;
+mod preview;
 mod release;
 mod rollback;
 mod scale;
@@ -58,6 +60,10 @@ pub enum Command {
     Rollback(rollback::Rollback),
     /// Show an object's generations, and what each changed
     History(history::History),
+    /// Make the keys of a service's git webhook and deploy hook
+    Hooks(hooks::Hooks),
+    /// Run a copy of a service from a branch, or approve a fork's pull request
+    Preview(preview::Preview),
     /// Show who did what, and which policies passed it
     Events(events::Events),
     /// Document the fields of a kind, or show which step composed each field of an object
@@ -87,6 +93,8 @@ pub async fn run(command: Command) -> Result<(), Error> {
         Command::Resume(subject) => subject.resume().await,
         Command::Rollback(command) => command.run().await,
         Command::History(command) => command.run().await,
+        Command::Hooks(command) => command.run().await,
+        Command::Preview(command) => command.run().await,
         Command::Events(command) => command.run().await,
         Command::Explain(command) => command.run().await,
         Command::Guard(command) => command.run().await,

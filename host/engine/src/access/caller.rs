@@ -36,6 +36,18 @@ impl Caller {
         }))
     }
 
+    /// A door's own stand-in, for a request that it has checked by other means.
+    pub fn developer(name: String, namespace: &str) -> Self {
+        Self(Arc::new(Identity {
+            name,
+            grant: Some(Grant {
+                namespace: Some(namespace.into()),
+                role: "developer".into(),
+            }),
+            ..Identity::default()
+        }))
+    }
+
     /// Someone whom an identity provider vouches for. They hold only what bindings give them.
     pub fn external(name: String, groups: Vec<String>, expires_at: Timestamp) -> Self {
         Self(Arc::new(Identity {

@@ -101,6 +101,14 @@ impl Visit {
                  change its source to `hosted: {{}}`, or use another name"
                 )))
             }
+            Some(ref service)
+                if let Some(owner) = (service.spec.template.source.hosted.as_ref())
+                    .and_then(|hosted| hosted.service.as_ref()) =>
+            {
+                Err(Error::Refused(format!(
+                    "Service {name:?} builds from the repository of {owner:?}: push there"
+                )))
+            }
             service => Ok(service),
         }
     }

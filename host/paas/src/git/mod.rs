@@ -15,6 +15,6 @@ pub use {
     fetch::{advertise, fetch},
     push::push,
     repositories::Repositories,
-    request::NO_WAIT,
+    request::{BRANCHES, NO_WAIT},
     sweep::{keep_swept, sweep},
 };

@@ -13,8 +13,9 @@ use super::access::{Refusal, Visit};
 use super::body::spool;
 use super::packets::{Band, FLUSH, KEEP_ALIVE, packet};
 use super::release::{Released, release};
-use super::request::{NO_WAIT, Push};
+use super::request::{BRANCHES, NO_COMMIT, NO_WAIT, Push};
 use crate::objects::Deploy;
+use crate::previews::Previews;
 use crate::progress::{Progress, Step};
 use crate::streaming::Outlet;
 use crate::{Error, Paas};
@@ -112,15 +113,21 @@ impl Pusher {
         }: Released,
     ) {
         let mut commit = "";
-        for (pushed, tip) in self.push.branches() {
-            match pushed == branch {
-                true => commit = &tip[..7],
-                false => {
-                    self.say(&format!(
-                        "{pushed} is stored, and does not deploy: only {branch} does."
-                    ))
-                    .await
-                }
+        for update in &self.push.updates {
+            match update.name.strip_prefix(BRANCHES) {
+                Some(pushed) if pushed == branch => commit = &update.new[..7],
+                Some(other) => match self.preview(other, &update.new).await {
+                    Ok(Some(done)) => self.say(&format!("{other}: {done}")).await,
+                    Err(error) => self.say(&format!("{other} has no preview: {error}")).await,
+                    Ok(None) if update.new == NO_COMMIT => {}
+                    Ok(None) => {
+                        self.say(&format!(
+                            "{other} is stored, and does not deploy: only {branch} does."
+                        ))
+                        .await
+                    }
+                },
+                None => {}
             }
         }
         if let Some(pause) = pause.filter(|_| !commit.is_empty()) {
@@ -146,6 +153,18 @@ impl Pusher {
             ))
             .await;
         }
+    }
+
+    async fn preview(&self, branch: &str, commit: &str) -> Result<Option<String>, Error> {
+        let engine = &self.paas.engine;
+        let Some(service) = self.visit.may_push(engine)? else {
+            return Ok(None);
+        };
+        let previews = Previews::of(engine, &self.visit.caller, &service);
+        Ok(match commit {
+            NO_COMMIT => previews.branch_deleted(branch).await?,
+            _ => previews.pushed(branch, Some(commit)).await?,
+        })
     }
 
     async fn follow(&self, deploy: Deploy) -> Result<(), Error> {

@@ -1,6 +1,6 @@
 //! Following a branch: each new head makes one Deploy.
 
-use paas_kinds::{BranchSpec, Phase, Trigger, UNREACHABLE};
+use paas_kinds::{BRANCH_GONE, BranchSpec, PUSHED, Phase, Trigger, UNREACHABLE};
 use setpoint_sdk::prelude::*;
 
 use crate::history::REFUSED;
@@ -14,6 +14,7 @@ impl Pass<'_> {
             BranchSpec {
                 repository: source.repository(&self.service.name, &self.service.uid),
                 after: self.memory.head_after,
+                pushed: self.service.annotations.get(PUSHED).cloned(),
             }
         })
     }
@@ -28,7 +29,11 @@ impl Pass<'_> {
             Health::Unready { reason, message } if reason == UNREACHABLE => Some(Condition::new(
                 "Following",
                 false,
-                UNREACHABLE,
+                if message.starts_with("no such branch") {
+                    BRANCH_GONE
+                } else {
+                    UNREACHABLE
+                },
                 format!("new commits are not seen: {message}"),
             )),
             _ => None,

@@ -7,6 +7,7 @@ mod generated;
 mod history;
 mod intake;
 mod pass;
+mod preview;
 mod report;
 mod resolve;
 mod retention;
@@ -21,6 +22,9 @@ use crate::pass::Pass;
 
 #[function]
 fn compose(request: Compose) -> Result<Composed, Failure> {
+    if request.composite.kind == "Preview" {
+        return preview::compose(&request);
+    }
     if request.composite.kind == "EnvGroup" {
         return generated::compose_group(&request);
     }

@@ -44,9 +44,13 @@ impl<'a> Pass<'a> {
     }
 
     pub fn timestamp(&self) -> String {
-        let time = i64::try_from(self.now)
-            .ok()
-            .and_then(|now| jiff::Timestamp::from_millisecond(now).ok());
-        format!("{:.3}", time.unwrap_or_default())
+        timestamp(self.now)
     }
+}
+
+pub fn timestamp(time: Instant) -> String {
+    let time = i64::try_from(time)
+        .ok()
+        .and_then(|time| jiff::Timestamp::from_millisecond(time).ok());
+    format!("{:.3}", time.unwrap_or_default())
 }

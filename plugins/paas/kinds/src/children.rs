@@ -12,6 +12,9 @@ pub struct BranchSpec {
     pub repository: Repository,
     /// A Deploy's number. A change starts the watch anew, so the head is no older than that Deploy.
     pub after: u64,
+    /// The last push that a webhook told of. A change also starts the watch anew.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pushed: Option<String>,
 }
 
 /// What the branch points to.

@@ -6,6 +6,8 @@ mod deploy;
 mod env;
 mod fingerprint;
 mod git_url;
+mod hooks;
+mod preview;
 mod quantity;
 mod resources;
 mod service;
@@ -22,6 +24,10 @@ pub use deploy::{CANCEL, DeploySpec, DeployStatus, Phase, Settling, Timing, Trig
 pub use env::{Env, EnvValue, SecretRef, ServiceProperty, ServiceRef, UrlPart};
 pub use fingerprint::fingerprint;
 pub use git_url::Reach;
+pub use hooks::{HookKey, Hooks, PUSHED};
+pub use preview::{
+    PreviewSpec, PreviewStatus, Previews, PullRequest, branch_preview, pull_request_preview,
+};
 pub use quantity::Quantity;
 pub use resources::Resources;
 pub use service::{
@@ -34,6 +40,9 @@ pub const API_VERSION: &str = "setpoint/v1";
 
 /// The reason of a Branch's `Ready` condition while its repository cannot be read.
 pub const UNREACHABLE: &str = "Unreachable";
+
+/// The reason of a Service's `Following` condition when its repository answers, but lacks the branch.
+pub const BRANCH_GONE: &str = "BranchGone";
 
 /// A full or abbreviated commit hash.
 const COMMIT: &str = "^[0-9a-f]{7,64}$";

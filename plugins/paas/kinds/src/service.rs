@@ -25,6 +25,12 @@ pub struct ServiceSpec {
     #[serde(default = "default_deploy_timeout")]
     #[schemars(range(min = 1, max = 86400))]
     pub deploy_timeout_seconds: u32,
+    /// The keys of its webhook and its deploy hook.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hooks: crate::Hooks,
+    /// Its copies for pull requests and branches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previews: Option<crate::Previews>,
     /// How many instances run. 0 stops serving, also for a static site, and keeps the build.
     #[serde(default = "one")]
     #[schemars(range(max = 100))]

@@ -48,6 +48,10 @@ pub struct GitSource {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HostedSource {
+    /// Another Service of this namespace, whose repository is used. A push there does not deploy this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern("^[a-z0-9][-a-z0-9]*$"))]
+    pub service: Option<String>,
     /// The repository's default branch when absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 255))]
@@ -82,7 +86,9 @@ impl Source {
             },
             None => Repository {
                 url: None,
-                hosted: Some(format!("{service}@{uid}")),
+                hosted: (self.hosted.as_ref())
+                    .and_then(|hosted| hosted.service.clone())
+                    .or_else(|| Some(format!("{service}@{uid}"))),
                 branch: self
                     .hosted
                     .as_ref()

@@ -74,6 +74,11 @@ fn definitions_match_the_structs() {
         json!({"type": "string", "maxLength": 63, "pattern": "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"});
     // An Instance adds its index to its Deploy's name.
     let with_room = json!({"type": "string", "maxLength": 200});
+    check::<PreviewSpec, PreviewStatus>(
+        "previews",
+        "A short-lived copy of a Service, for a branch or a pull request.",
+        Some(label.clone()),
+    );
     check::<ServiceSpec, ServiceStatus>(
         "services",
         "An app, built from a git repository and kept running. Its name is part of its host name.",

@@ -6,6 +6,9 @@ mod source;
 use paas_kinds::API_VERSION;
 use setpoint_sdk::prelude::*;
 
+/// It only copies the URL of a Service that was admitted.
+const PREVIEWS: &str = "composition:previews.setpoint";
+
 #[policy]
 fn review(request: Review) -> Verdict {
     // A Policy matches kinds by name, and another group may have a Service too.
@@ -21,7 +24,11 @@ fn review(request: Review) -> Verdict {
         .as_ref()
         .and_then(|old| old.spec["source"]["git"]["url"].as_str());
     let found = [
-        source::check(spec, old_url, request.user.admin),
+        source::check(
+            spec,
+            old_url,
+            request.user.admin || request.user.name == PREVIEWS,
+        ),
         env::check_all(&request.object),
         unused_settings(spec),
     ];
