@@ -86,7 +86,7 @@ pub struct Desired {
     pub status: Map<String, Value>,
     /// A stored child that is not listed is deleted, unless it is a record.
     pub children: Vec<Child>,
-    /// The records to delete.
+    /// The records to delete, each as `NAME`, or as `RESOURCE/NAME` to mean one kind.
     pub discard: Vec<String>,
     /// Goes into the Secret that the composite names in `spec.writeConnectionSecretToRef`.
     pub connection: Vec<ConnectionDetail>,

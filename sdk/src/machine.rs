@@ -3,7 +3,7 @@
 //! A driver asks for the capability by calling any of these functions, which work only in Wasm.
 
 pub use crate::bindings::machine::{
-    BranchSpec, CheckoutSpec, Command, EnvValue, Files, JobSpec, Kind, Origin, Phase, Probe,
-    ProcessSpec, RouteSpec, SecretRef, Spec, State, UrlPart, get, list_dir, note, put, read_file,
-    remove,
+    BranchSpec, CheckoutSpec, Command, DiskSpec, EnvValue, Files, JobSpec, Kind, Mount, Origin,
+    Phase, Probe, ProcessSpec, RouteSpec, Run, SecretRef, Spec, State, TaskSpec, UrlPart, get,
+    list_dir, note, put, read_file, remove,
 };

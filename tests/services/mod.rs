@@ -3,11 +3,14 @@
 mod configuration;
 mod cutover;
 mod deploys;
+mod disks;
 mod examples;
+mod exec;
 mod failures;
 mod gateway;
 mod gitea;
 mod isolation;
+mod jobs;
 mod lifecycle;
 mod logs;
 mod postgres;

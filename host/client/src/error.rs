@@ -12,6 +12,9 @@ pub enum Error {
     Usage(String),
     #[error("{}", plain(.0))]
     Failed(String),
+    /// A command on the server ended with this status, which becomes ours.
+    #[error("{}", plain(.1))]
+    Exited(u8, String),
     #[error("no server runs here: start one with `setpoint up` (the data folder is {})", .0.display())]
     NoServer(PathBuf),
     #[error("cannot reach the server at {url}: {cause}")]
@@ -27,9 +30,13 @@ pub enum Error {
 }
 
 impl Error {
-    /// 2 for wrong usage, else 1.
+    /// 2 for wrong usage, a remote command's own, else 1.
     pub fn exit_code(&self) -> u8 {
-        if matches!(self, Self::Usage(_)) { 2 } else { 1 }
+        match self {
+            Self::Usage(_) => 2,
+            Self::Exited(code, _) => *code,
+            _ => 1,
+        }
     }
 
     /// The HTTP status, if the server refused.

@@ -79,6 +79,7 @@ async fn deploy(client: &Client, name: &str, origin: &Origin) -> Result {
         checkout: name.into(),
         dir: String::new(),
         script,
+        disk: None,
         env: Vec::new(),
     };
     let process = ProcessSpec {

@@ -4,12 +4,15 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::SinkExt;
 use futures::stream::{self, BoxStream, StreamExt};
 use serde::de::DeserializeOwned;
 use tokio::sync::broadcast::{self, error::RecvError};
+use tokio_util::bytes::Bytes;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::error::{Error, Result, cannot};
+use crate::exec::{self, Exec, Frames};
 use crate::lifecycle;
 use crate::protocol::{Addresses, Event, Kind, LogPage, LogQuery, Owner, Spec, State};
 use crate::settings::Settings;
@@ -84,6 +87,16 @@ impl Client {
 
     pub async fn remove(&self, ns: &str, kind: Kind, name: &str) -> Result<()> {
         self.call(Request::Remove(Key::new(ns, kind, name))).await
+    }
+
+    /// Starts a command inside a process. `NotFound` while that is not running.
+    pub async fn exec(&self, ns: &str, process: &str, exec: &Exec) -> Result<Frames> {
+        let key = Key::new(ns, Kind::Process, process);
+        let ((), connection) = self.open(Request::Exec(key)).await?;
+        let mut frames = exec::frames(connection.into_stream());
+        let first = serde_json::to_vec(exec).map_err(cannot("encode the command"))?;
+        answered(frames.send(Bytes::from(first))).await?;
+        Ok(frames)
     }
 
     pub async fn list_dir(

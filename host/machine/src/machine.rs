@@ -21,7 +21,7 @@ use crate::log::Logs;
 use crate::protocol::{Addresses, Event, Kind, Owner, Phase, Spec, State};
 use crate::settings::{Settings, home};
 use crate::tree::Tree;
-use crate::units::{JobSlots, Routes, branch, checkout, job, process};
+use crate::units::{JobSlots, Routes, branch, checkout, disk, job, process, task};
 use crate::wire::{Key, Notice};
 use crate::workload::Launcher;
 use crate::{git, validate};
@@ -111,6 +111,16 @@ impl Machine {
                 task,
             );
         }
+        for (key, state) in task::load_all(&home) {
+            machine.start(&mut table, key, state, None, |unit| {
+                task::keep(unit).boxed()
+            });
+        }
+        for disk::Record { key, state, spec } in disk::load_all(&machine.settings().data_dir) {
+            machine.start(&mut table, key, state, None, |unit| {
+                disk::run(unit, spec).boxed()
+            });
+        }
         drop(table);
         Ok(machine)
     }
@@ -146,8 +156,8 @@ impl Machine {
     pub fn is_needed(&self) -> bool {
         let busy = |(key, entry): (&Key, &Entry)| match key.kind {
             Kind::Process | Kind::Route => true,
-            Kind::Job | Kind::Checkout => entry.state.phase == Phase::Working,
-            Kind::Branch => false,
+            Kind::Job | Kind::Task | Kind::Checkout => entry.state.phase == Phase::Working,
+            Kind::Branch | Kind::Disk => false,
         };
         self.notices.receiver_count() > 0 || self.units.lock().iter().any(busy)
     }
@@ -189,6 +199,8 @@ impl Machine {
             created_at: Timestamp::now().as_millisecond() as u64,
             commit: None,
             subject: None,
+            run: None,
+            used_bytes: None,
             exits: 0,
             url: None,
         };
@@ -216,6 +228,17 @@ impl Machine {
                 let tree = tree_of(table, &checkout_key(&spec.command.checkout), false)?;
                 self.start(table, key, state, Some(tree.clone()), |unit| {
                     job::run(unit, spec, tree).boxed()
+                });
+            }
+            Spec::Task(spec) => {
+                let tree = tree_of(table, &checkout_key(&spec.command.checkout), true)?;
+                self.start(table, key, state, None, |unit| {
+                    task::run(unit, spec, tree).boxed()
+                });
+            }
+            Spec::Disk(spec) => {
+                self.start(table, key, state, None, |unit| {
+                    disk::run(unit, spec).boxed()
                 });
             }
             Spec::Process(spec) => {

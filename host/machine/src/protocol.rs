@@ -54,6 +54,7 @@ pub struct Command {
     /// The working folder, relative to the checkout. Empty for its root.
     pub dir: String,
     pub script: String,
+    pub disk: Option<Mount>,
     /// With secrets resolved, so it is only ever held in memory.
     pub env: Vec<(String, String)>,
     /// The name and content of each file in `/etc/secrets`. Only ever held in memory too.
@@ -75,6 +76,33 @@ pub struct JobSpec {
     pub command: Command,
     pub cache: String,
     pub timeout_seconds: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskSpec {
+    pub command: Command,
+    pub timeout_seconds: u32,
+    pub stop_grace_seconds: u32,
+}
+
+/// Times are milliseconds since 1970.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub started_at: u64,
+    pub ended_at: Option<u64>,
+    pub exit_code: Option<i32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiskSpec {
+    pub id: String,
+    pub size_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mount {
+    pub disk: String,
+    pub path: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,6 +136,8 @@ pub enum Spec {
     Branch(BranchSpec),
     Checkout(CheckoutSpec),
     Job(JobSpec),
+    Task(TaskSpec),
+    Disk(DiskSpec),
     Process(ProcessSpec),
     Route(RouteSpec),
 }
@@ -118,6 +148,8 @@ impl Spec {
             Self::Branch(_) => Kind::Branch,
             Self::Checkout(_) => Kind::Checkout,
             Self::Job(_) => Kind::Job,
+            Self::Task(_) => Kind::Task,
+            Self::Disk(_) => Kind::Disk,
             Self::Process(_) => Kind::Process,
             Self::Route(_) => Kind::Route,
         }
@@ -129,6 +161,8 @@ pub enum Kind {
     Branch,
     Checkout,
     Job,
+    Task,
+    Disk,
     Process,
     Route,
 }
@@ -150,6 +184,8 @@ pub struct State {
     pub created_at: u64,
     pub commit: Option<String>,
     pub subject: Option<String>,
+    pub run: Option<Run>,
+    pub used_bytes: Option<u64>,
     pub exits: u32,
     pub url: Option<String>,
 }

@@ -1,6 +1,7 @@
 //! The machine process's side of the socket.
 
 use std::io;
+use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use rustix::net::RecvFlags;
@@ -36,6 +37,13 @@ pub async fn answer(machine: Arc<Machine>, mut connection: Connection) -> io::Re
             machine.remove(&key);
             reply(connection, Ok(())).await
         }
+        Request::Exec(key) => match machine.launcher.doors.find(&key) {
+            Ok(door) => {
+                connection.send(&Result::<()>::Ok(())).await?;
+                door.exec(connection.into_stream().into_std()?.as_fd())
+            }
+            Err(error) => reply::<()>(connection, Err(error)).await,
+        },
         Request::ListDir(key, dir) => {
             let names = look(&machine, &key, move |tree| tree.list_dir(&dir)).await;
             reply(connection, names).await

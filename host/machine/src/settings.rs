@@ -59,12 +59,15 @@ impl Default for Limits {
     }
 }
 
-/// The folders, relative to the data folder, that hold checkouts with their job results.
+/// The folders, relative to the data folder, that hold checkouts with their job results, and disks.
 ///
 /// They contain tenants' symbolic links, which a backup must copy as links.
 pub fn backup_folders() -> &'static [&'static str] {
-    &["machine/checkouts"]
+    &["machine/checkouts", DISKS]
 }
+
+/// Relative to the data folder.
+pub const DISKS: &str = "machine/disks";
 
 /// The machine's own part of the data folder.
 pub(crate) fn home(data_dir: &Path) -> PathBuf {

@@ -92,6 +92,18 @@ fn walk(
     Ok(true)
 }
 
+/// Makes a folder that nothing is using the user's own, unless it is already.
+pub fn give_away(root: &Path, user: u32) -> io::Result<()> {
+    let give = |path: &Path| lchown(path, Some(user), Some(user));
+    if fs::metadata(root)?.uid() == user {
+        return Ok(());
+    }
+    walk(root, |path, _| {
+        Ok(path == root || give(path).map(|()| true)?)
+    })?;
+    give(root)
+}
+
 impl Tree {
     fn new(folder: PathBuf, key: Key, journal: Arc<Journal>, record: Option<Record>) -> Arc<Self> {
         Arc::new(Self {
@@ -151,15 +163,7 @@ impl Tree {
     pub fn hand_over(&self, user: u32) -> io::Result<()> {
         // No workload may start meanwhile, or it could turn a folder on our way into a link.
         let _alone = self.handing_over.lock();
-        let root = self.files();
-        let give = |path: &Path| lchown(path, Some(user), Some(user));
-        if fs::metadata(&root)?.uid() == user {
-            return Ok(());
-        }
-        walk(&root, |path, _| {
-            Ok(path == root || give(path).map(|()| true)?)
-        })?;
-        give(&root)
+        give_away(&self.files(), user)
     }
 
     pub fn is_busy(&self) -> bool {

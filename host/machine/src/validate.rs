@@ -20,6 +20,8 @@ pub fn unit(key: &Key, tag: &str, spec: &Spec) -> Result<()> {
         Spec::Branch(spec) => origin(&spec.origin),
         Spec::Checkout(spec) => origin(&spec.origin),
         Spec::Job(spec) => command(&spec.command),
+        Spec::Task(spec) => command(&spec.command),
+        Spec::Disk(spec) => require(is_label(&spec.id), "disk id", &spec.id, "a DNS label"),
         Spec::Process(spec) => {
             if let Probe::Http(path) = &spec.probe {
                 let plain = path.starts_with('/') && path.bytes().all(|b| b.is_ascii_graphic());
@@ -109,6 +111,14 @@ pub fn commit(commit: &str) -> Result<()> {
 fn command(command: &Command) -> Result<()> {
     name(&command.checkout)?;
     path(&command.dir)?;
+    if let Some(mount) = &command.disk {
+        let relative = mount
+            .path
+            .strip_prefix('/')
+            .filter(|rest| !rest.is_empty() && !rest.starts_with('.') && path(rest).is_ok());
+        let rule = "an absolute path below the root, without '..'";
+        require(relative.is_some(), "mount path", &mount.path, rule)?;
+    }
     let fits = |text: &str| text.len() <= MAX_STRING && !text.contains('\0');
     require(
         fits(&command.script),

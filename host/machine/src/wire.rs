@@ -49,6 +49,8 @@ pub enum Request {
     Put(Key, String, Spec, Box<Owner>),
     Get(Key),
     Remove(Key),
+    /// Answered with `()`, after which the connection is the workload's: see [`crate::exec`].
+    Exec(Key),
     ListDir(Key, String),
     ReadFile(Key, String),
     Note(Key, String),
@@ -110,6 +112,11 @@ impl Connection {
 
     pub fn stream(&mut self) -> &mut UnixStream {
         self.stream.get_mut()
+    }
+
+    /// What has been read ahead is lost.
+    pub fn into_stream(self) -> UnixStream {
+        self.stream.into_inner()
     }
 
     pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {

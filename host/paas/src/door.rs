@@ -27,6 +27,7 @@ impl Paas {
         data_dir: &Path,
     ) -> Result<Self, Error> {
         let repositories = Arc::new(Repositories::open(engine.clone(), data_dir)?);
+        crate::exec::forget_earlier(&engine);
         git::sweep(&repositories);
         tokio::spawn(crate::previews::reap(engine.clone()));
         tokio::spawn(git::keep_swept(repositories.clone()));
@@ -67,6 +68,21 @@ impl Paas {
         routes.add(Method::POST, &hook("git"), crate::hooks::git);
         routes.add(Method::GET, &hook("deploy"), crate::hooks::deploy);
         routes.add(Method::POST, &hook("deploy"), crate::hooks::deploy);
+        routes.add(
+            Method::GET,
+            &api("services/{name}/exec"),
+            crate::exec::open.layer(paas()),
+        );
+        routes.add(
+            Method::GET,
+            &api("jobs/{name}/logs"),
+            crate::jobs::logs.layer(paas()),
+        );
+        routes.add(
+            Method::POST,
+            &api("jobs/{name}/cancel"),
+            crate::jobs::cancel.layer(paas()),
+        );
         routes.add(Method::GET, &git("info/refs"), git::advertise.layer(paas()));
         routes.add(
             Method::POST,

@@ -3,8 +3,10 @@
 mod cancel;
 mod door;
 mod error;
+mod exec;
 mod git;
 mod hooks;
+mod jobs;
 mod lines;
 mod logs;
 mod objects;

@@ -116,6 +116,7 @@ spec:
                   - private
                   - static
                   - worker
+                  - cron
                   type: string
               required:
               - repository

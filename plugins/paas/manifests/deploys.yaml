@@ -163,6 +163,7 @@ spec:
                   enum:
                   - Queued
                   - Building
+                  - PreDeploy
                   - Starting
                   - Live
                   - Superseded
@@ -172,6 +173,11 @@ spec:
                 pinnedCommit:
                   description: The commit that the Build is told to fetch. When absent, it resolves the branch.
                   type: string
+                preDeployed:
+                  description: >-
+                    The pre-deploy command succeeded, for this Deploy or for the one that it
+                    repeats.
+                  type: boolean
                 reason:
                   description: One word for why it is in this phase.
                   type: string
@@ -223,6 +229,7 @@ spec:
                         enum:
                         - Queued
                         - Building
+                        - PreDeploy
                         - Starting
                         - Live
                         - Superseded

@@ -37,6 +37,30 @@ spec:
                 build:
                   description: The Build whose files it runs in.
                   type: string
+                disk:
+                  description: The Disk that it has.
+                  properties:
+                    mountPath:
+                      description: An absolute path, such as /var/data or /app/uploads.
+                      maxLength: 255
+                      type: string
+                    name:
+                      description: The Disk, which no other Service may name.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    size:
+                      description: The Disk is created with this size, or grown to it. A change makes no Deploy.
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                        rule: >-
+                          (type(self) == string || type(self) == int || type(self) == double) &&
+                          string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                  required:
+                  - name
+                  - mountPath
+                  type: object
                 env:
                   additionalProperties:
                     description: "Text, an integer, a boolean, {secretRef: {name, key, part?}}, {serviceRef: {name, property or envVar}} or {generate: true}."

@@ -7,5 +7,6 @@ spec:
   pluginRef:
     name: paas-policy
   match:
-    kinds: [Service, EnvGroup]
+    kinds: [Service, Disk, Job, EnvGroup]
+    operations: [create, update, delete]
   mode: enforce

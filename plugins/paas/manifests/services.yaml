@@ -71,6 +71,32 @@ spec:
                   maximum: 86400
                   minimum: 1
                   type: integer
+                disk:
+                  description: >-
+                    A Disk that the instance has. There is then one instance at most, and a gap
+                    between deploys.
+                  properties:
+                    mountPath:
+                      description: An absolute path, such as /var/data or /app/uploads.
+                      maxLength: 255
+                      type: string
+                    name:
+                      description: The Disk, which no other Service may name.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    size:
+                      description: The Disk is created with this size, or grown to it. A change makes no Deploy.
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                        rule: >-
+                          (type(self) == string || type(self) == int || type(self) == double) &&
+                          string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                  required:
+                  - name
+                  - mountPath
+                  type: object
                 env:
                   additionalProperties:
                     description: "Text, an integer, a boolean, {secretRef: {name, key, part?}}, {serviceRef: {name, property or envVar}} or {generate: true}."
@@ -155,6 +181,25 @@ spec:
                     type: integer
                   maxItems: 64
                   type: array
+                preDeploy:
+                  description: >-
+                    Runs once between a Deploy's build and its start, which happens only if it
+                    succeeds.
+                  properties:
+                    command:
+                      description: A shell command, run in the app's folder with no disk.
+                      maxLength: 16384
+                      minLength: 1
+                      type: string
+                    timeoutSeconds:
+                      default: 1800
+                      description: How long it may run.
+                      maximum: 86400
+                      minimum: 1
+                      type: integer
+                  required:
+                  - command
+                  type: object
                 previews:
                   description: Its copies for pull requests and branches.
                   properties:
@@ -237,6 +282,10 @@ spec:
                   maximum: 50
                   minimum: 0
                   type: integer
+                schedule:
+                  description: "When a cron service runs its start command: five fields, in UTC."
+                  maxLength: 256
+                  type: string
                 secretFiles:
                   additionalProperties:
                     description: A file in /etc/secrets.
@@ -346,12 +395,15 @@ spec:
                   type: boolean
                 type:
                   default: web
-                  description: web answers HTTP on $PORT, static serves files, and worker runs with no URL.
+                  description: >-
+                    web answers HTTP on $PORT, static serves files, worker runs with no URL, and
+                    cron runs on a schedule.
                   enum:
                   - web
                   - private
                   - static
                   - worker
+                  - cron
                   type: string
               required:
               - source
@@ -362,6 +414,35 @@ spec:
                 commit:
                   description: The live commit.
                   type: string
+                cron:
+                  description: A cron service's next and last run.
+                  properties:
+                    lastRun:
+                      description: The Job of the latest run that started.
+                      type: string
+                    lastRunAt:
+                      description: When that started.
+                      type: string
+                    lastRunPhase:
+                      description: How that stands.
+                      enum:
+                      - Pending
+                      - Running
+                      - Succeeded
+                      - Failed
+                      - Canceled
+                      - null
+                      type: string
+                    lastSuccessAt:
+                      description: When a run last succeeded.
+                      type: string
+                    nextRunAt:
+                      description: Absent while the Service is suspended or has no replica.
+                      type: string
+                    schedule:
+                      description: The live Deploy's schedule.
+                      type: string
+                  type: object
                 latestDeploy:
                   description: The newest Deploy.
                   type: string

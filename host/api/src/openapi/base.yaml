@@ -193,6 +193,41 @@ paths:
           description: The Deploy. One that went live or failed first gets 409.
           content: {application/json: {schema: {type: object}}}
         default: *problem
+  /api/v1/namespaces/{namespace}/jobs/{name}/logs:
+    get:
+      operationId: getJobLogs
+      summary: What a Job printed
+      tags: [jobs]
+      parameters:
+        - *namespace
+        - *name
+        - {name: follow, in: query, description: Go on until the Job has ended., schema: {type: boolean}}
+        - {name: tail, in: query, description: Only this many of the last lines., schema: {type: integer, minimum: 0}}
+        - {name: after, in: query, description: Only the lines after the one with this cursor., schema: {type: string}}
+      responses: *logs
+  /api/v1/namespaces/{namespace}/jobs/{name}/cancel:
+    post:
+      operationId: cancelJob
+      summary: Stop a Job. One that has ended gets 409
+      tags: [jobs]
+      parameters: [*namespace, *name]
+      responses:
+        "200": {description: The Job. It is Canceled once its command has ended., content: {application/json: {schema: {type: object}}}}
+        default: *problem
+  /api/v1/namespaces/{namespace}/services/{name}/exec:
+    get:
+      operationId: execInService
+      summary: Run a command inside an instance, over a WebSocket
+      tags: [services]
+      parameters:
+        - *namespace
+        - *name
+        - {name: command, in: query, description: The program and its arguments. sh when absent., schema: {type: array, items: {type: string}}}
+        - {name: instance, in: query, description: The first of the live Deploy when absent., schema: {type: string}}
+        - {name: terminal, in: query, description: "Gives it a terminal of this size, such as 80x24.", schema: {type: string}}
+      responses:
+        "101": {description: "Binary messages, whose first byte is 0 for stdin, 1 for stdout, 2 for stderr, 3 for the end and 4 for a new size."}
+        default: *problem
   /api/v1/namespaces/{namespace}/deploys/{name}/progress:
     get:
       operationId: followDeploy

@@ -2,8 +2,8 @@
 
 use setpoint_engine::{Failure, Scope};
 use setpoint_machine::protocol::{
-    BranchSpec, CheckoutSpec, Command, Files, JobSpec, Kind, Origin, Phase, Probe, ProcessSpec,
-    RouteSpec, Spec, State,
+    BranchSpec, CheckoutSpec, Command, DiskSpec, Files, JobSpec, Kind, Mount, Origin, Phase, Probe,
+    ProcessSpec, RouteSpec, Spec, State, TaskSpec,
 };
 
 use super::{url_part, wit};
@@ -24,6 +24,14 @@ pub(super) fn spec(spec: wit::Spec, scope: &Scope) -> Result<Spec, Failure> {
             cache: spec.cache,
             timeout_seconds: spec.timeout_seconds,
         }),
+        wit::Spec::Task(spec) => Spec::Task(TaskSpec {
+            command: command(spec.command, scope)?,
+            timeout_seconds: spec.timeout_seconds,
+            stop_grace_seconds: spec.stop_grace_seconds,
+        }),
+        wit::Spec::Disk(wit::DiskSpec { id, size_bytes }) => {
+            Spec::Disk(DiskSpec { id, size_bytes })
+        }
         wit::Spec::Process(spec) => Spec::Process(ProcessSpec {
             command: command(spec.command, scope)?,
             probe: match spec.probe {
@@ -55,6 +63,7 @@ fn command(
         checkout,
         dir,
         script,
+        disk,
         env,
         secret_files,
     }: wit::Command,
@@ -78,6 +87,7 @@ fn command(
             .into_iter()
             .map(read)
             .collect::<Result<_, Failure>>()?,
+        disk: disk.map(|wit::Mount { disk, path }| Mount { disk, path }),
         env: env
             .into_iter()
             .map(resolve)
@@ -90,6 +100,8 @@ pub(super) fn kind(kind: wit::Kind) -> Kind {
         wit::Kind::Branch => Kind::Branch,
         wit::Kind::Checkout => Kind::Checkout,
         wit::Kind::Job => Kind::Job,
+        wit::Kind::Task => Kind::Task,
+        wit::Kind::Disk => Kind::Disk,
         wit::Kind::Process => Kind::Process,
         wit::Kind::Route => Kind::Route,
     }
@@ -103,6 +115,8 @@ pub(super) fn state(
         created_at,
         commit,
         subject,
+        run,
+        used_bytes,
         exits,
         url,
     }: State,
@@ -120,6 +134,12 @@ pub(super) fn state(
         created_at,
         commit,
         subject,
+        run: run.map(|run| wit::Run {
+            started_at: run.started_at,
+            ended_at: run.ended_at,
+            exit_code: run.exit_code,
+        }),
+        used_bytes,
         exits,
         url,
     }

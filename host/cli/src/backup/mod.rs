@@ -36,7 +36,7 @@ fn folders() -> impl Iterator<Item = &'static Path> {
     [BLOBS, REPOS].into_iter().chain(machine).map(Path::new)
 }
 
-/// Whether the path is among a checkout's own files, the one place that can have links.
+/// Whether the path is among a checkout's or a disk's own files, the only places that can have links.
 fn is_tenants(path: &Path) -> bool {
     setpoint_machine::backup_folders().iter().any(|folder| {
         let rest = path.strip_prefix(folder);

@@ -12,7 +12,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags};
-use setpoint_machine::CHECKOUT_RECORD;
+use setpoint_machine::{CHECKOUT_RECORD, DISKS};
 use tar::{Builder, EntryType, Header};
 
 use super::{REPOS, is_tenants};
@@ -25,6 +25,8 @@ pub(super) struct Packer<W: Write> {
     pub archive: Builder<W>,
     /// Checkouts that were changing, or could not be read whole. A restore drops them.
     pub unsealed: BTreeSet<PathBuf>,
+    /// Files on disks that could not be read. The rest of each disk is saved.
+    pub left_out: Vec<io::Error>,
 }
 
 enum Found {
@@ -40,6 +42,7 @@ impl<W: Write> Packer<W> {
         Self {
             archive: Builder::new(output),
             unsealed: BTreeSet::new(),
+            left_out: Vec::new(),
         }
     }
 
@@ -149,6 +152,10 @@ impl<W: Write> Packer<W> {
             (Ok(found), _) => self.add_found(name, found),
             // No tenant's file may keep the rest from being saved.
             (Err(_), Some(checkout)) => Ok(_ = self.unsealed.insert(checkout.into())),
+            (Err(error), None) if is_tenants(name) => {
+                self.left_out.push(about(name)(error));
+                Ok(())
+            }
             (Err(error), None) => Err(about(name)(error)),
         }
     }
@@ -202,11 +209,12 @@ fn about(path: &Path) -> impl FnOnce(io::Error) -> io::Error {
 /// The checkout's folder that the path is, or is in.
 fn checkout_of(path: &Path) -> Option<&Path> {
     let folders = setpoint_machine::backup_folders();
-    path.ancestors().find(|it| {
+    let found = path.ancestors().find(|it| {
         folders
             .iter()
             .any(|folder| it.parent() == Some(Path::new(folder)))
-    })
+    });
+    found.filter(|_| !path.starts_with(DISKS))
 }
 
 /// What follows `repos/NAMESPACE/NAME.git`.

@@ -27,6 +27,7 @@ pub struct Backup {
 struct Written {
     has_key: bool,
     unsealed: usize,
+    left_out: Vec<io::Error>,
 }
 
 impl Backup {
@@ -67,6 +68,12 @@ impl Backup {
                 places.key.display()
             );
         }
+        if let Some(first) = written.left_out.first() {
+            println!(
+                "Files on disks that could not be read, and are not in the backup: {}, such as {first}.",
+                written.left_out.len()
+            );
+        }
         if written.unsealed > 0 {
             println!(
                 "Checkouts that were changing or unreadable, and that a restore drops: {}.",
@@ -94,9 +101,14 @@ fn write(file: &Path, database: &Path, data_dir: &Path, places: &Places) -> io::
         packer.add(name, &data_dir.join(name))?;
     }
     let unsealed = packer.unsealed.len();
+    let left_out = std::mem::take(&mut packer.left_out);
     let draft = packer.archive.into_inner()?.finish()?.into_inner()?;
     draft.as_file().sync_all()?;
     draft.persist(file)?;
     File::open(folder_of(file))?.sync_all()?;
-    Ok(Written { has_key, unsealed })
+    Ok(Written {
+        has_key,
+        unsealed,
+        left_out,
+    })
 }

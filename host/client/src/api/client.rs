@@ -3,8 +3,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER, WARNING};
-use reqwest::{Method, RequestBuilder, Response, redirect};
+use reqwest::{ClientBuilder, Method, RequestBuilder, Response, StatusCode, Upgraded, redirect};
 use serde_json::Value;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::protocol::Role;
 use url::Url;
 
 use super::endpoint::{Endpoint, Settings};
@@ -46,11 +49,15 @@ impl Client {
         })?)
     }
 
-    #[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
     fn new(endpoint: Endpoint) -> Result<Self, Error> {
+        Self::with(reqwest::Client::builder(), Arc::new(endpoint))
+    }
+
+    #[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
+    fn with(builder: ClientBuilder, endpoint: Arc<Endpoint>) -> Result<Self, Error> {
         // Fails only when the process has its provider already.
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = reqwest::Client::builder()
+        let mut builder = builder
             .user_agent(concat!("setpoint/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .connect_timeout(Duration::from_secs(10));
@@ -68,10 +75,7 @@ impl Client {
                 root_cause(&error)
             ))
         })?;
-        Ok(Self {
-            http,
-            endpoint: Arc::new(endpoint),
-        })
+        Ok(Self { http, endpoint })
     }
 
     pub fn url(&self) -> &Url {
@@ -157,6 +161,20 @@ impl Client {
         Ok(Lines::new(self.clone(), response))
     }
 
+    pub async fn websocket(&self, path: &ApiPath) -> Result<WebSocketStream<Upgraded>, Error> {
+        // HTTP/2 has no upgrade.
+        let builder = reqwest::Client::builder().http1_only();
+        let request = Self::with(builder, self.endpoint.clone())?
+            .request(Method::GET, path)?
+            .header("Connection", "Upgrade")
+            .header("Upgrade", "websocket")
+            .header("Sec-WebSocket-Version", "13")
+            .header("Sec-WebSocket-Key", generate_key());
+        let upgraded = self.send(request).await?.upgrade().await;
+        let upgraded = upgraded.map_err(|error| self.unreachable(&error))?;
+        Ok(WebSocketStream::from_raw_socket(upgraded, Role::Client, None).await)
+    }
+
     fn request(&self, method: Method, path: &ApiPath) -> Result<RequestBuilder, Error> {
         Ok(self
             .http
@@ -195,7 +213,8 @@ impl Client {
                 .send()
                 .await
                 .map_err(|error| self.unreachable(&error))?;
-            if response.status().is_success() {
+            let status = response.status();
+            if status.is_success() || status == StatusCode::SWITCHING_PROTOCOLS {
                 return Ok(response);
             }
             let (Some(again), Some(delay)) = (again, retry_after(&response)) else {

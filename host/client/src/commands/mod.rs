@@ -4,11 +4,13 @@ mod apply;
 mod delete;
 mod describe;
 mod events;
+mod exec;
 mod explain;
 mod get;
 mod guard;
 mod history;
 mod hooks;
+mod job;
 mod logs;
 mod origins;
 mod plan;
@@ -44,6 +46,10 @@ pub enum Command {
     Wait(wait::Wait),
     /// Print the log of a service or a deploy
     Logs(logs::Logs),
+    /// Run a command inside a service's instance
+    Exec(exec::Exec),
+    /// Run a one-off job or a cron service, cancel a job, or read its output
+    Job(job::Job),
     /// Set the number of replicas
     Scale(scale::Scale),
     /// Deploy a service now
@@ -85,6 +91,8 @@ pub async fn run(command: Command) -> Result<(), Error> {
         Command::Watch(command) => command.run().await,
         Command::Wait(command) => command.run().await,
         Command::Logs(command) => command.run().await,
+        Command::Exec(command) => command.run().await,
+        Command::Job(command) => command.run().await,
         Command::Scale(command) => command.run().await,
         Command::Deploy(command) => command.run().await,
         Command::Cancel(subject) => subject.cancel().await,

@@ -28,6 +28,7 @@ use setpoint_model::{Generation, Object, ObjectKey, Report, is_dns_label, whole_
 use setpoint_store::{Entry, Guard, Mutation};
 use setpoint_telemetry::Span;
 
+pub(crate) use owner::STANDALONE;
 pub(crate) use policies::Trial;
 pub(crate) use removal::Removal;
 pub(crate) use stage::{Action, Author, Stage};

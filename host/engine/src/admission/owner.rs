@@ -10,6 +10,7 @@ use crate::{Error, Kind};
 /// How many owners an object may have above it. It also ends a Composition that composes itself.
 const MAX_DEPTH: usize = 16;
 const PATH: &str = "metadata.ownerReferences";
+pub(crate) const STANDALONE: &str = "setpoint/standalone";
 
 impl Stage<'_> {
     /// Completes the object's owner reference, and returns the owner's key.
@@ -20,6 +21,8 @@ impl Stage<'_> {
         object: &mut Object,
         old: Option<&Entry>,
     ) -> Result<Option<ObjectKey>, Error> {
+        let asked = object.metadata.annotations.get(STANDALONE);
+        let stands_alone = kind.lets_stand_alone(asked.map(String::as_str));
         let references = &mut object.metadata.owner_references;
         if let Some(old) = old.filter(|old| old.owner.is_some()) {
             let stored = old.metadata();
@@ -32,6 +35,7 @@ impl Stage<'_> {
         if let Author::Composition {
             owner, reference, ..
         } = &self.author
+            && !stands_alone
         {
             *references = vec![reference.clone()];
             self.check_ancestry(key, owner)?;

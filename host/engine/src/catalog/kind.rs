@@ -45,6 +45,11 @@ impl Kind {
         self.definition.scope == Scope::Namespaced
     }
 
+    /// Whether a child whose annotation `setpoint/standalone` has this value is not to be owned.
+    pub(crate) fn lets_stand_alone(&self, asked: Option<&str>) -> bool {
+        self.definition.standalone && asked == Some("true")
+    }
+
     pub fn is_record(&self) -> bool {
         self.definition.record_of.is_some()
     }

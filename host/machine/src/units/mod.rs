@@ -2,10 +2,12 @@
 
 pub mod branch;
 pub mod checkout;
+pub mod disk;
 pub mod job;
 mod probe;
 pub mod process;
 mod route;
+pub mod task;
 
 pub use job::JobSlots;
 pub use route::Routes;

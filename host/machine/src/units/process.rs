@@ -22,7 +22,7 @@ const STABLE: Duration = Duration::from_secs(10);
 const DRAIN: Duration = Duration::from_secs(30);
 /// What a shutdown leaves of the time for draining, and of the grace.
 const HURRIED_DRAIN: Duration = Duration::from_secs(3);
-const HURRIED_GRACE: Duration = Duration::from_secs(10);
+pub(super) const HURRIED_GRACE: Duration = Duration::from_secs(10);
 const PORT_SCAN: Duration = Duration::from_millis(500);
 
 pub async fn run(unit: Unit, spec: ProcessSpec) {
@@ -96,7 +96,12 @@ async fn attend(unit: &Unit, spec: &ProcessSpec, tree: &Tree, mut workload: Work
     }
 }
 
-async fn within(unit: &Unit, time: Duration, hurried: Duration, work: impl Future<Output = ()>) {
+pub(super) async fn within(
+    unit: &Unit,
+    time: Duration,
+    hurried: Duration,
+    work: impl Future<Output = ()>,
+) {
     let shutdown = async {
         unit.machine.closing.cancelled().await;
         sleep(hurried).await;

@@ -77,6 +77,8 @@ pub fn make_root(run: &Path, user: u32) -> io::Result<Vec<PathBuf>> {
 }
 
 pub struct Container {
+    /// In place of the shared one.
+    root: Option<PathBuf>,
     mounts: Vec<Value>,
     masked: Vec<PathBuf>,
 }
@@ -84,6 +86,7 @@ pub struct Container {
 impl Container {
     pub fn new(scratch: &Path) -> Self {
         let mut container = Self {
+            root: None,
             mounts: Vec::new(),
             masked: Vec::new(),
         };
@@ -110,6 +113,15 @@ impl Container {
         self.mounts.push(
             json!({"type": "tmpfs", "source": "tmpfs", "destination": SECRETS, "options": options}),
         );
+    }
+
+    /// A root of its own, for a mount point that other tenants should not see in theirs.
+    pub fn own_root(&mut self, run: &Path, bundle: &Path, user: u32) -> io::Result<()> {
+        fs::create_dir_all(bundle.join("root/.setpoint"))?;
+        make_root(bundle, user)?;
+        self.bind(&run.join("root").join(&INIT[1..]), INIT, false);
+        self.root = Some(bundle.join("root"));
+        Ok(())
     }
 
     /// The checkout, under a layer in `scratch` that takes all writes.
@@ -172,7 +184,8 @@ impl Container {
         network: String,
     ) -> io::Result<Command> {
         let mut config: Value = serde_json::from_str(include_str!("../../assets/container.json"))?;
-        config["root"]["path"] = json!(run.join("root").to_string_lossy());
+        let root = self.root.unwrap_or_else(|| run.join("root"));
+        config["root"]["path"] = json!(root.to_string_lossy());
         config["hostname"] = json!(hostname);
         config["process"]["args"] = json!([INIT, "machine", "init"]);
         config["process"]["user"] = json!({"uid": user, "gid": user});

@@ -16,22 +16,27 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rustix::process::{DumpableBehavior, Pid, Signal};
+use rustix::process::{DumpableBehavior, Pid, Resource, Rlimit, Signal, setrlimit};
 use serde::{Deserialize, Serialize};
 
 use super::container::SECRETS;
+use crate::exec::{Inbox, Sessions};
 use crate::{family, wire};
 
 #[derive(Serialize, Deserialize)]
 pub struct Start {
     pub script: String,
     pub dir: PathBuf,
+    /// Its disk is full, so it may not write to any file.
+    pub is_frozen: bool,
     pub env: Vec<(String, String)>,
     pub secret_files: Vec<(String, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
+    /// Comes with the socket of a client.
+    Exec,
     Terminate,
     ListSockets,
 }
@@ -49,7 +54,8 @@ pub fn init() -> io::Result<()> {
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     family::adopt_orphans()?;
     let socket = Arc::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
-    let mut lines = BufReader::new(socket.try_clone()?).lines();
+    let (inbox, clients) = Inbox::new(socket.try_clone()?);
+    let mut lines = BufReader::new(inbox).lines();
     let Some(line) = lines.next() else {
         return Ok(());
     };
@@ -60,6 +66,10 @@ pub fn init() -> io::Result<()> {
             Report::NotStarted(format!("cannot write to {SECRETS}: {error}")),
         );
     }
+    if start.is_frozen {
+        refuse_writes()?;
+    }
+    let sessions = Sessions::new(start.dir.clone(), start.env.clone());
     let shell = Command::new("/bin/sh")
         .arg0("sh")
         .args(["-c", "--", &start.script])
@@ -74,13 +84,15 @@ pub fn init() -> io::Result<()> {
     };
 
     let terminating = Arc::new(AtomicBool::new(false));
-    let (flag, replies) = (terminating.clone(), socket.clone());
+    let (flag, replies, guests) = (terminating.clone(), socket.clone(), sessions.clone());
     std::thread::spawn(move || {
         while let Some(Ok(line)) = lines.next() {
             match serde_json::from_str(&line) {
+                Ok(Order::Exec) => clients.try_iter().for_each(|client| guests.serve(client)),
                 Ok(Order::Terminate) => {
                     flag.store(true, Ordering::SeqCst);
                     family::signal(Signal::TERM);
+                    guests.hang_up();
                 }
                 Ok(Order::ListSockets) => drop(report(&replies, Report::Sockets(listening()))),
                 Err(_) => break,
@@ -90,9 +102,10 @@ pub fn init() -> io::Result<()> {
         family::signal(Signal::KILL);
     });
 
-    let status = family::wait_for(shell);
+    let mut ended = std::iter::from_fn(|| sessions.reap());
+    let status = ended.find_map(|(pid, status)| (pid == shell).then_some(status));
     // A shell dies of SIGTERM at once, while the app that it started may need its grace.
-    while terminating.load(Ordering::SeqCst) && family::reap().is_some() {}
+    while terminating.load(Ordering::SeqCst) && ended.next().is_some() {}
     let status = status.and_then(|it| {
         it.exit_status()
             .or(it.terminating_signal().map(|n| 128 + n))
@@ -111,6 +124,15 @@ fn write_secret_files(files: &[(String, String)]) -> io::Result<()> {
             .open(format!("{SECRETS}/{name}"))?
             .write_all(content.as_bytes())
     })
+}
+
+/// From now on a write to a file fails with EFBIG, here and in every descendant. Pipes and sockets work.
+#[allow(unsafe_code)]
+fn refuse_writes() -> io::Result<()> {
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    let (current, maximum) = (Some(0), Some(0));
+    Ok(setrlimit(Resource::Fsize, Rlimit { current, maximum })?)
 }
 
 fn report(mut socket: &UnixStream, report: Report) -> io::Result<()> {

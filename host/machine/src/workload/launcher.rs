@@ -18,8 +18,9 @@ use super::container;
 use super::environment::{self, variable};
 use super::init::Start;
 use super::plan::Needs;
-use super::{Cgroups, Network, Workload};
+use super::{Cgroups, Doors, Network, Workload};
 use crate::confine;
+use crate::disks::{Disks, Lease};
 use crate::error::{Error, Result, cannot};
 use crate::protocol::Command;
 use crate::settings::Settings;
@@ -37,6 +38,8 @@ pub enum Role<'a> {
 }
 
 pub struct Launcher {
+    pub disks: Disks,
+    pub doors: Doors,
     home: PathBuf,
     cgroups: Cgroups,
     /// None without isolation, and an error when the kernel refused it.
@@ -65,6 +68,8 @@ impl Launcher {
         };
         let own_user = matches!(network, Ok(Some(_))) && exists("uid_map") && exists("gid_map");
         Self {
+            disks: Disks::default(),
+            doors: Doors::default(),
             home,
             cgroups,
             network,
@@ -148,7 +153,8 @@ impl Launcher {
     ) -> Result<Workload> {
         let network = self.network.clone()?;
         tree.open_dir(&command.dir)?;
-        let started = self.start(network.as_ref(), settings, key, command, tree, role);
+        let disk = self.lease(key, command, tree, network.is_some()).await?;
+        let started = self.start(network.as_ref(), settings, key, command, tree, (role, disk));
         let started = tokio::time::timeout(START_TIME, started).await;
         started.unwrap_or_else(|late| Err(late.into())).map_err(|cause| {
             Error::Failed(match network {
@@ -161,6 +167,30 @@ impl Launcher {
         })
     }
 
+    async fn lease(
+        &self,
+        key: &Key,
+        command: &Command,
+        tree: &Tree,
+        is_isolated: bool,
+    ) -> Result<Option<Lease>> {
+        let Some(mount) = &command.disk else {
+            return Ok(None);
+        };
+        if !is_isolated {
+            let why = "a disk is mounted in a container, so it cannot be used with --no-isolation";
+            return Err(Error::Invalid(why.into()));
+        }
+        let in_checkout = Path::new(&mount.path).strip_prefix(container::APP);
+        let mut way = in_checkout.into_iter().flat_map(Path::ancestors);
+        if let Some(link) = way.find(|path| tree.files().join(path).is_symlink()) {
+            return Err(Error::Invalid(format!(
+                "the disk's mount path leads through {link:?}, which is a link in the repository"
+            )));
+        }
+        self.disks.lease(&key.ns, mount, self.user).await.map(Some)
+    }
+
     async fn start(
         &self,
         network: Option<&Arc<Network>>,
@@ -168,7 +198,7 @@ impl Launcher {
         key: &Key,
         command: &Command,
         tree: &Arc<Tree>,
-        role: Role<'_>,
+        (role, mut disk): (Role<'_>, Option<Lease>),
     ) -> io::Result<Workload> {
         if let Some(user) = self.user {
             let tree = tree.clone();
@@ -191,6 +221,7 @@ impl Launcher {
             command,
             files: tree.files(),
             scratch: &scratch.0,
+            disk: disk.as_ref().map(Lease::files),
             cache,
         };
         let mut plan = match network {
@@ -235,6 +266,7 @@ impl Launcher {
         let start = Start {
             script: command.script.clone(),
             dir: plan.files.join(&command.dir),
+            is_frozen: disk.as_ref().is_some_and(Lease::is_full),
             env: plan.env,
             secret_files: command.secret_files.clone(),
         };
@@ -248,11 +280,15 @@ impl Launcher {
         }
         sent?;
         cgroup.limit_cpu();
+        let door = self.doors.add(key, &*init.stream())?;
+        disk.iter_mut().for_each(|disk| disk.guard(door.clone()));
         if let Some(network) = network {
             network.prepare(matches!(role, Role::Job { .. }));
         }
         Ok(Workload {
             address: plan.address,
+            _door: door,
+            disk,
             init,
             child: network.is_none().then_some(child),
             output: AbortOnDropHandle::new(tokio::spawn(tree.log.clone().pump(

@@ -2,6 +2,7 @@
 
 mod cgroup;
 mod container;
+mod door;
 mod environment;
 mod init;
 mod launcher;
@@ -13,6 +14,7 @@ mod way_out;
 
 pub use cgroup::{Cgroups, Meter, Usage};
 pub use container::{INIT, check_runc};
+pub use door::{Door, Doors};
 pub use environment::ca_bundle;
 pub use init::init;
 pub use launcher::{Launcher, Role};

@@ -25,6 +25,8 @@ pub struct Needs<'a> {
     pub command: &'a Command,
     pub files: PathBuf,
     pub scratch: &'a Path,
+    /// The folder of the command's disk.
+    pub disk: Option<&'a Path>,
     /// Only a job has one.
     pub cache: Option<PathBuf>,
 }
@@ -109,6 +111,10 @@ impl Needs<'_> {
             hosts += &self.open_mirrors(network, &mut link).await?;
         } else {
             container.overlay(&self.files, self.scratch);
+        }
+        if let Some((files, mount)) = self.disk.zip(self.command.disk.as_ref()) {
+            container.own_root(&run, &bundle.0, user)?;
+            container.bind(files, &mount.path, true);
         }
         fs::write(bundle.0.join("hosts"), hosts)?;
         container.bind(&bundle.0.join("hosts"), "/etc/hosts", false);

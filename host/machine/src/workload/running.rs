@@ -1,6 +1,7 @@
 //! A workload that has been started, and all that must be given back when it ends.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal};
@@ -9,10 +10,12 @@ use tokio::process::Child;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::Door;
 use super::cgroup::Cgroup;
 use super::init::{Order, Report};
 use super::launcher::Scratch;
 use super::network::Link;
+use crate::disks::Lease;
 use crate::wire::Connection;
 
 const KILL_TIME: Duration = Duration::from_secs(5);
@@ -20,6 +23,8 @@ const KILL_TIME: Duration = Duration::from_secs(5);
 pub struct Workload {
     pub address: SocketAddr,
     pub(super) init: Connection,
+    pub(super) _door: Arc<Door>,
+    pub(super) disk: Option<Lease>,
     /// Without isolation, init is our own child.
     pub(super) child: Option<Child>,
     pub(super) output: AbortOnDropHandle<()>,
@@ -30,6 +35,8 @@ pub struct Workload {
 
 pub struct Exit {
     pub success: bool,
+    /// As a shell has it.
+    pub status: Option<i32>,
     pub message: String,
 }
 
@@ -47,8 +54,13 @@ impl Workload {
     pub async fn news(&mut self) -> News {
         let report = self.init.receive().await;
         let success = matches!(report, Ok(Report::Status(0)));
+        let status = match report {
+            Ok(Report::Status(status)) => Some(status),
+            _ => None,
+        };
         let message = match report {
             Ok(Report::Sockets(sockets)) => return News::Listening(sockets),
+            _ if let Some(cause) = self.disk.as_ref().and_then(Lease::interruption) => cause,
             Ok(Report::NotStarted(cause)) => format!("the command could not be started: {cause}"),
             _ if !success && let Some(limit) = self.cgroup.exceeded_memory() => {
                 format!("the command ran out of memory and was killed; {limit}")
@@ -56,7 +68,11 @@ impl Workload {
             Ok(Report::Status(status)) => describe(status),
             Err(_) => describe(128 + libc::SIGKILL),
         };
-        News::Exit(Exit { success, message })
+        News::Exit(Exit {
+            success,
+            status,
+            message,
+        })
     }
 
     pub async fn exit(&mut self) -> Exit {

@@ -269,6 +269,7 @@ pub fn command(script: &str) -> Command {
         checkout: "src".into(),
         dir: String::new(),
         script: script.into(),
+        disk: None,
         env: Vec::new(),
     }
 }

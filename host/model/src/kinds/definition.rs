@@ -26,6 +26,9 @@ pub struct DefinitionSpec {
     pub internal: bool,
     /// Makes each object an unchangeable record that belongs to another, whose function writes its status.
     pub record_of: Option<RecordOf>,
+    /// A child of this kind may ask, by the annotation `setpoint/standalone`, to be written and not owned.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub standalone: bool,
     /// The Composition for composites that choose none.
     pub default_composition_ref: Option<Reference>,
     /// The Composition for all composites, whatever they choose.

@@ -20,6 +20,7 @@ pub fn command(
         checkout: checkout.into(),
         dir: dir.into(),
         script: format!("{PRELUDE}{script}"),
+        disk: None,
         env: env
             .iter()
             .filter_map(|(name, given)| Some((name.clone(), value(given)?)))

@@ -1,7 +1,7 @@
 //! Instance: one process.
 
 use paas_kinds::{EnvValue, InstanceSpec, InstanceStatus};
-use setpoint_sdk::machine::{Kind, Phase, Probe, ProcessSpec, Spec};
+use setpoint_sdk::machine::{Command, Kind, Mount, Phase, Probe, ProcessSpec, Spec};
 use setpoint_sdk::prelude::*;
 
 use crate::checkout::is_built;
@@ -26,25 +26,15 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
 }
 
 fn start(object: &Object) -> Result<Survey, Failure> {
-    let mut spec: InstanceSpec = object.spec.parse()?;
+    let spec: InstanceSpec = object.spec.parse()?;
     if !is_built(&spec.build)? {
         return Ok(Survey::waiting(
             "AwaitingBuild",
             format!("waiting for the files of build {}", spec.build),
         ));
     }
-    // Not for the build, where it would leave out the dev dependencies.
-    spec.env
-        .entry("NODE_ENV".into())
-        .or_insert(EnvValue::Text("production".into()));
     let process = ProcessSpec {
-        command: command(
-            &spec.build,
-            &spec.start.dir,
-            &spec.start.command,
-            &spec.env,
-            &spec.secret_files,
-        ),
+        command: app_command(&spec),
         probe: match spec.health_path {
             _ if !spec.listens => Probe::Running,
             Some(path) => Probe::Http(path),
@@ -53,4 +43,26 @@ fn start(object: &Object) -> Result<Survey, Failure> {
         stop_grace_seconds: spec.shutdown_grace_seconds,
     };
     Ok(Survey::waiting("Starting", "starting").put(object, Spec::Process(process)))
+}
+
+/// A Task's too, so that it has whatever the app has.
+pub fn app_command(spec: &InstanceSpec) -> Command {
+    let mut env = spec.env.clone();
+    // Not for the build, where it would leave out the dev dependencies.
+    env.entry("NODE_ENV".into())
+        .or_insert(EnvValue::Text("production".into()));
+    let start = &spec.start;
+    Command {
+        disk: spec.disk.clone().map(|disk| Mount {
+            disk: disk.name,
+            path: disk.mount_path,
+        }),
+        ..command(
+            &spec.build,
+            &start.dir,
+            &start.command,
+            &env,
+            &spec.secret_files,
+        )
+    }
 }

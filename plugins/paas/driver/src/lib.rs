@@ -1,4 +1,4 @@
-//! Realizes Branch, Build, Instance and Route through the `machine` capability.
+//! Realizes Branch, Build, Disk, Instance, Task and Route through the `machine` capability.
 
 mod abandoned;
 mod branch;
@@ -6,8 +6,10 @@ mod build;
 mod checkout;
 mod command;
 mod detect;
+mod disk;
 mod instance;
 mod route;
+mod task;
 mod unit;
 
 use setpoint_sdk::machine::Kind;
@@ -23,6 +25,8 @@ fn survey(Drive { object, now, .. }: &Drive) -> Result<Survey, Failure> {
         "Branch" => branch::survey(object),
         "Build" if abandoned::is_abandoned(object) => abandoned::survey(object),
         "Build" => build::survey(object, *now),
+        "Disk" => disk::survey(object),
+        "Task" => task::survey(object),
         "Instance" => instance::survey(object),
         "Route" => route::survey(object),
         other => Err(Failure::new(
@@ -39,6 +43,8 @@ fn units(object: &Object) -> &'static [Kind] {
     match object.kind.as_str() {
         "Branch" => &[Kind::Branch],
         "Build" => &[Kind::Job, Kind::Checkout],
+        "Disk" => &[Kind::Disk],
+        "Task" => &[Kind::Task],
         "Instance" => &[Kind::Process],
         "Route" => &[Kind::Route],
         _ => &[],

@@ -34,28 +34,34 @@ impl Pass<'_> {
     }
 
     /// None before the Deploy is built, and none for a static site.
-    pub fn instances(&self, deploy: &Deploy) -> Vec<(String, InstanceSpec)> {
+    pub fn instance_spec(&self, deploy: &Deploy) -> Option<InstanceSpec> {
         let (status, template) = (&deploy.status, &deploy.status.template);
         let start = status
             .artifact
             .as_ref()
             .and_then(|artifact| artifact.start.as_ref());
-        let Some((build, start)) = status.build.as_ref().zip(start) else {
-            return Vec::new();
-        };
-        if status.config.is_none() || self.rests(deploy) {
-            return Vec::new();
-        }
-        let spec = InstanceSpec {
+        let (build, start) = status.build.as_ref().zip(start)?;
+        status.config.as_ref()?;
+        Some(InstanceSpec {
             build: build.clone(),
             start: start.clone(),
+            disk: template.disk.clone(),
             env: deploy.config().env.clone(),
             secret_files: deploy.config().secret_files.clone(),
             listens: template.r#type != ServiceType::Worker,
             health_path: template.health_check.path.clone(),
             shutdown_grace_seconds: template.shutdown_grace_seconds,
+        })
+    }
+
+    pub fn instances(&self, deploy: &Deploy) -> Vec<(String, InstanceSpec)> {
+        let runs = !self.rests(deploy) && self.may_run(deploy);
+        let Some(spec) = self.instance_spec(deploy).filter(|_| runs) else {
+            return Vec::new();
         };
-        (0..self.spec.replicas)
+        // An earlier Deploy may have a disk that today's spec has given up.
+        let most = spec.disk.as_ref().map_or(u32::MAX, |_| 1);
+        (0..self.spec.replicas.min(most))
             .map(|index| (format!("{}-{index}", deploy.name), spec.clone()))
             .collect()
     }
@@ -69,7 +75,11 @@ impl Pass<'_> {
             .publish_dir
             .clone()
             .filter(|_| self.spec.replicas > 0 && !self.rests(deploy));
-        (status.template.r#type != ServiceType::Worker).then(|| RouteSpec {
+        (!matches!(
+            status.template.r#type,
+            ServiceType::Worker | ServiceType::Cron
+        ))
+        .then(|| RouteSpec {
             deploy: deploy.name.clone(),
             instances: self
                 .instances(deploy)
@@ -110,6 +120,7 @@ impl Pass<'_> {
                     .map(|(name, seen)| (name.clone(), seen.spec.clone())),
             );
         }
+        builds.extend(self.builds_in_use());
         for deploy in &self.history.deploys {
             builds.extend(
                 deploy
@@ -167,7 +178,7 @@ impl Pass<'_> {
         children
     }
 
-    fn child(&self, kind: &str, name: &str, spec: Value) -> Child {
+    pub fn child(&self, kind: &str, name: &str, spec: Value) -> Child {
         let metadata = json!({"name": name, "labels": {"setpoint/service": self.service.name}});
         let mut object = json!({"apiVersion": API_VERSION, "kind": kind, "metadata": metadata});
         object["spec"] = spec;

@@ -12,6 +12,7 @@ mod report;
 mod resolve;
 mod retention;
 mod rollout;
+mod runs;
 mod stopping;
 mod timings;
 mod world;
@@ -33,15 +34,16 @@ fn compose(request: Compose) -> Result<Composed, Failure> {
     pass.take_in_requests();
     // Asked before anything depends on the answers, so that the host's calls soon ask the same.
     answer.requirements.extend(pass.requirements());
+    answer.requirements.extend(pass.required_disks());
     pass.roll_out();
     if pass.follow_branch() || pass.follow_configuration() {
         pass.roll_out();
     }
-    answer
-        .desired
-        .discard
-        .extend(pass.history.collect_garbage(pass.spec.retain as usize));
+    let old = pass.history.collect_garbage(pass.spec.retain as usize);
+    let old = old.iter().map(|name| format!("deploys/{name}"));
+    answer.desired.discard.extend(old);
     pass.time_phases();
+    pass.run_jobs(&mut answer);
     pass.report(&mut answer)?;
     Ok(answer)
 }

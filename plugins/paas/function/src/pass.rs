@@ -6,6 +6,7 @@ use paas_kinds::{Memory, RouteSpec, ServiceSpec, ServiceStatus};
 use setpoint_sdk::prelude::*;
 
 use crate::history::History;
+use crate::runs::Runs;
 use crate::world::World;
 
 pub struct Pass<'a> {
@@ -16,6 +17,7 @@ pub struct Pass<'a> {
     /// The name of the newest Deploy, which may have been deleted since.
     pub latest: Option<String>,
     pub world: World,
+    pub runs: Runs,
     /// The Secrets, EnvGroups and Services that were asked for, by `Kind/name`.
     pub required: &'a BTreeMap<String, Vec<Object>>,
     pub now: Instant,
@@ -29,9 +31,11 @@ impl<'a> Pass<'a> {
     pub fn read(request: &'a Compose) -> Result<Self, Failure> {
         let mut status: ServiceStatus = request.composite.status.parse()?;
         let live = status.live_deploy.zip(status.memory.live.take());
+        let mut spec = request.composite.spec.parse()?;
         Ok(Self {
             service: &request.composite.metadata,
-            spec: request.composite.spec.parse()?,
+            runs: Runs::read(request, &mut spec)?,
+            spec,
             history: History::read(&request.observed, live)?,
             memory: status.memory,
             latest: status.latest_deploy,

@@ -20,6 +20,7 @@ impl Pass<'_> {
         }
         answer.conditions.extend(self.conditions());
         answer.conditions.extend(self.lost_branch());
+        answer.conditions.extend(self.full_disk());
         answer.desired.children.extend(self.children());
         answer.run_again_at = self.history.unfinished().and_then(|deploy| {
             let times = [
@@ -33,6 +34,11 @@ impl Pass<'_> {
                 .filter(|time| *time > self.now)
                 .min()
         });
+        answer.run_again_at = answer
+            .run_again_at
+            .into_iter()
+            .chain(self.next_tick())
+            .min();
         if let Value::Object(status) = serde_json::to_value(self.status(healthy))? {
             answer.desired.status.extend(status);
         }
@@ -58,6 +64,7 @@ impl Pass<'_> {
                 .history
                 .rollback_target()
                 .map(|target| target.name.clone()),
+            cron: self.runs.cron.clone(),
             commit: live.and_then(|live| live.status.commit.clone()),
             replicas,
             memory: Memory {
@@ -120,6 +127,7 @@ impl Pass<'_> {
                 "Suspended",
                 format!("{} is suspended, and has no instances", live.name),
             ),
+            None if let Some(stopped) = self.displaced(live) => stopped,
             None if self.spec.replicas == 0 => Condition::ready(
                 true,
                 "ScaledToZero",

@@ -129,7 +129,10 @@ impl Pass<'_> {
         let deadline = deploy.status.health_deadline.take();
         let settling = deploy.status.settling.take();
         self.await_build(deploy)?;
+        self.await_disk(deploy)?;
+        self.await_pre_deploy(deploy)?;
         deploy.status.phase = Phase::Starting;
+        self.await_handover(deploy)?;
         let timeout = u64::from(deploy.status.template.health_check.timeout_seconds) * 1000;
         let deadline = deadline
             .filter(|deadline| self.now < deadline + OVERSLEPT_MS)

@@ -58,7 +58,7 @@ pub fn of_kind<'a>(observed: &'a [Observed], kind: &'a str) -> impl Iterator<Ite
 }
 
 impl<Spec: DeserializeOwned + PartialEq, Status: DeserializeOwned> Children<Spec, Status> {
-    fn read(observed: &[Observed], kind: &str) -> Result<Self, Failure> {
+    pub fn read(observed: &[Observed], kind: &str) -> Result<Self, Failure> {
         let mut children = BTreeMap::new();
         for object in
             of_kind(observed, kind).filter(|object| object.metadata.deletion_timestamp.is_none())

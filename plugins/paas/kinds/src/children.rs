@@ -114,6 +114,9 @@ pub struct InstanceSpec {
     pub build: String,
     /// How it starts.
     pub start: Launch,
+    /// The Disk that it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk: Option<crate::DiskMount>,
     /// Its environment.
     pub env: Env,
     /// Its files in /etc/secrets.

@@ -76,6 +76,7 @@ pub enum Phase {
     #[default]
     Queued,
     Building,
+    PreDeploy,
     Starting,
     Live,
     Superseded,
@@ -85,7 +86,10 @@ pub enum Phase {
 
 impl Phase {
     pub fn is_unfinished(self) -> bool {
-        matches!(self, Self::Queued | Self::Building | Self::Starting)
+        matches!(
+            self,
+            Self::Queued | Self::Building | Self::PreDeploy | Self::Starting
+        )
     }
 }
 
@@ -131,6 +135,9 @@ pub struct DeployStatus {
     /// What the build made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artifact: Option<Artifact>,
+    /// The pre-deploy command succeeded, for this Deploy or for the one that it repeats.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pre_deployed: bool,
     /// When it must take traffic, in milliseconds since 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<u64>,

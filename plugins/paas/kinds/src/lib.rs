@@ -2,11 +2,14 @@
 
 mod children;
 mod config;
+mod cron;
 mod deploy;
+mod disk;
 mod env;
 mod fingerprint;
 mod git_url;
 mod hooks;
+mod job;
 mod preview;
 mod quantity;
 mod resources;
@@ -20,11 +23,16 @@ pub use children::{
 pub use config::{
     Config, DEPLOY_LATER, EnvGroupSpec, EnvGroupStatus, SecretFile, SecretFiles, SecretKey,
 };
+pub use cron::{CronStatus, Schedule};
 pub use deploy::{CANCEL, DeploySpec, DeployStatus, Phase, Settling, Timing, Trigger};
+pub use disk::{DiskMount, DiskSpec, DiskStatus, FULL};
 pub use env::{Env, EnvValue, SecretRef, ServiceProperty, ServiceRef, UrlPart};
 pub use fingerprint::fingerprint;
 pub use git_url::Reach;
 pub use hooks::{HookKey, Hooks, PUSHED};
+pub use job::{
+    ExecSpec, ExecStatus, JobPhase, JobSpec, JobStatus, JobTrigger, PreDeploy, TaskSpec, TaskStatus,
+};
 pub use preview::{
     PreviewSpec, PreviewStatus, Previews, PullRequest, branch_preview, pull_request_preview,
 };

@@ -40,7 +40,7 @@ pub struct ServiceSpec {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Template {
-    /// web answers HTTP on $PORT, static serves files, and worker runs with no URL.
+    /// web answers HTTP on $PORT, static serves files, worker runs with no URL, and cron runs on a schedule.
     #[serde(default)]
     pub r#type: ServiceType,
     /// Where the code comes from.
@@ -51,6 +51,16 @@ pub struct Template {
     /// How to start. Detected from the source when absent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub start: StartSettings,
+    /// When a cron service runs its start command: five fields, in UTC.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 256))]
+    pub schedule: Option<String>,
+    /// Runs once between a Deploy's build and its start, which happens only if it succeeds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pre_deploy: Option<crate::PreDeploy>,
+    /// A Disk that the instance has. There is then one instance at most, and a gap between deploys.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk: Option<crate::DiskMount>,
     /// Environment variables of the build and the app, by name.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("maxProperties" = 500))]
@@ -87,6 +97,7 @@ pub enum ServiceType {
     Private,
     Static,
     Worker,
+    Cron,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -147,6 +158,9 @@ pub struct ServiceStatus {
     /// The Deploy that a plain rollback returns to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollback_target: Option<String>,
+    /// A cron service's next and last run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cron: Option<crate::CronStatus>,
     /// The live commit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,

@@ -100,6 +100,22 @@ fn definitions_match_the_structs() {
         None,
     );
     check::<BuildSpec, BuildStatus>("builds", "The files of one commit, built.", None);
+    check::<JobSpec, JobStatus>(
+        "jobs",
+        "The record of one run of a command in a Service's artifact. Create one to run it.",
+        None,
+    );
+    check::<TaskSpec, TaskStatus>("tasks", "The process of a running Job.", None);
+    check::<DiskSpec, DiskStatus>(
+        "disks",
+        "Files that outlive deploys and their Service.",
+        None,
+    );
+    check::<ExecSpec, ExecStatus>(
+        "execs",
+        "A command that runs inside an instance now. The exec route creates it, and deleting it ends the command.",
+        None,
+    );
     check::<InstanceSpec, InstanceStatus>("instances", "One process of a Deploy.", None);
     check::<RouteSpec, RouteStatus>("routes", "A Service's host name on the gateway.", None);
 }

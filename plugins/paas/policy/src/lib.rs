@@ -1,6 +1,8 @@
 //! The checks on a Service or an EnvGroup that its schema cannot make.
 
+mod disks;
 mod env;
+mod jobs;
 mod source;
 
 use paas_kinds::API_VERSION;
@@ -11,6 +13,11 @@ const PREVIEWS: &str = "composition:previews.setpoint";
 
 #[policy]
 fn review(request: Review) -> Verdict {
+    match (&*request.object.api_version, &*request.object.kind) {
+        (API_VERSION, "Disk") => return disks::review(&request),
+        (API_VERSION, "Job") => return jobs::review(&request),
+        _ => {}
+    }
     // A Policy matches kinds by name, and another group may have a Service too.
     if request.object.api_version != API_VERSION || request.operation == Operation::Delete {
         return Verdict::allow();
@@ -30,9 +37,14 @@ fn review(request: Review) -> Verdict {
             request.user.admin || request.user.name == PREVIEWS,
         ),
         env::check_all(&request.object),
+        jobs::check_service(spec),
+        disks::check_service(spec),
         unused_settings(spec),
     ];
-    found.into_iter().flatten().collect()
+    match found.into_iter().flatten().collect() {
+        Verdict::Allow => disks::review_claim(&request),
+        denial => denial,
+    }
 }
 
 /// Settings that this type of Service would otherwise accept and ignore.

@@ -11,6 +11,7 @@ use super::freeze::Freeze;
 use super::lineage::Child;
 use super::order::needed_first;
 use super::readiness::{ChildState, Standing};
+use crate::admission::STANDALONE;
 use crate::reconcile::Failure;
 use crate::reconcile::hold::keep_mark;
 use crate::reconcile::pass::Pass;
@@ -61,6 +62,10 @@ impl Pass<'_> {
                 "BadPluginOutput",
                 format!("another child is also {key}"),
             ));
+        }
+        if kind.lets_stand_alone(child.document["metadata"]["annotations"][STANDALONE].as_str()) {
+            self.plan_standalone(&kind, &key, child.document).await?;
+            return Ok(None);
         }
         let stored = self.own_child(&kind, &key)?;
         if kind.is_record() {
@@ -135,6 +140,24 @@ impl Pass<'_> {
             Some(stored) => Standing::Observed(Box::new(stored.object())),
             None => Standing::Written,
         }
+    }
+
+    /// It is nobody's child, so what others have set on it stays.
+    async fn plan_standalone(
+        &mut self,
+        kind: &Kind,
+        key: &ObjectKey,
+        mut document: Value,
+    ) -> Result<(), Error> {
+        let stored = self.stage.read(key);
+        if let Some(stored) = &stored {
+            let spec = document["spec"].take();
+            document = serde_json::json!(stored.object());
+            json_patch::merge(&mut document["spec"], &spec);
+            document["metadata"]["annotations"][STANDALONE] = "true".into();
+        }
+        let admitted = self.stage.admit(kind, key, document, stored.as_deref());
+        admitted.await.map(drop)
     }
 
     /// Its spec is written once, and from then on only its status.

@@ -40,8 +40,11 @@ impl Pass<'_> {
             let is_record = catalog
                 .get(entry.key.resource())
                 .is_some_and(|kind| kind.is_record());
-            !kept.contains(&entry.key)
-                && (!is_record || discard.iter().any(|name| name == entry.key.name()))
+            let is_named = |given: &String| match given.split_once('/') {
+                Some(parts) => parts == (entry.key.resource(), entry.key.name()),
+                None => given == entry.key.name(),
+            };
+            !kept.contains(&entry.key) && (!is_record || discard.iter().any(is_named))
         };
         let left: Vec<_> = family.stored.iter().filter(is_left).collect();
         let earlier: BTreeMap<String, Fate> = (self.object.status.as_ref())

@@ -100,11 +100,12 @@ pub fn detect(files: &dyn Files, spec: &BuildSpec) -> Result<Recipe, Failure> {
         publish_dirs,
     };
     let plausible = is_site || is_built || site_in(files, &recipe.publish_dirs)?.is_some();
-    if plausible && spec.r#type != ServiceType::Worker {
+    let may_be_site = matches!(spec.r#type, ServiceType::Web | ServiceType::Static);
+    if plausible && may_be_site {
         return Ok(recipe);
     }
     let process = procfile::process_type(spec);
-    let site = if spec.r#type == ServiceType::Worker {
+    let site = if !may_be_site {
         ""
     } else {
         ", and index.html here or in public/"

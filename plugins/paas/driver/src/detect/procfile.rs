@@ -6,10 +6,10 @@ use setpoint_sdk::Failure;
 use super::Project;
 
 pub fn process_type(spec: &BuildSpec) -> &'static str {
-    if spec.r#type == ServiceType::Worker {
-        "worker"
-    } else {
-        "web"
+    match spec.r#type {
+        ServiceType::Worker => "worker",
+        ServiceType::Cron => "cron",
+        _ => "web",
     }
 }
 

@@ -40,7 +40,9 @@ pub fn children(
     if let Some(disk) = spec.get_mut("disk") {
         let size = disk.get("size").cloned().unwrap_or("1Gi".into());
         *disk = json!({"name": name, "mountPath": disk["mountPath"]});
-        children.push(Child::new("disk", object("Disk", json!({"size": size}))));
+        let mut own = object("Disk", json!({"size": size}));
+        own["metadata"]["annotations"] = json!({"setpoint/holds-state": "false"});
+        children.push(Child::new("disk", own));
     }
     let disk = children.first().map(|disk| disk.name.clone());
     children.push(Child::new("copy", object("Service", spec)).after(disk));

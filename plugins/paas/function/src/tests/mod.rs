@@ -3,4 +3,5 @@
 mod following;
 mod random;
 mod releases;
+mod runs;
 mod simulation;

@@ -11,6 +11,7 @@ pub struct Simulation {
     /// By `Kind/name`.
     pub objects: BTreeMap<String, Value>,
     pub secrets: BTreeMap<String, Value>,
+    pub disk: Option<Value>,
     /// None while the repository is unreachable.
     pub head: Option<String>,
     pub now: u64,
@@ -35,6 +36,7 @@ impl Simulation {
             service: json!({"metadata": {"name": "shop", "generation": 1}, "spec": spec}),
             objects: BTreeMap::new(),
             secrets: BTreeMap::new(),
+            disk: None,
             head: Some("c1".into()),
             now: 1_000,
             answer: Composed::default(),
@@ -84,15 +86,13 @@ impl Simulation {
             )
         };
         let wanted: Vec<_> = answer.desired.children.iter().map(key).collect();
-        self.objects
-            .retain(|key, _| match key.strip_prefix("Deploy/") {
-                Some(name) => !answer
-                    .desired
-                    .discard
-                    .iter()
-                    .any(|discarded| discarded == name),
-                None => wanted.contains(key),
-            });
+        self.objects.retain(|key, _| match key.split_once('/') {
+            Some((kind @ ("Deploy" | "Job"), name)) => {
+                let record = format!("{}s/{name}", kind.to_lowercase());
+                !answer.desired.discard.contains(&record)
+            }
+            _ => wanted.contains(key),
+        });
         for (child, key) in answer.desired.children.iter().zip(&wanted) {
             assert!(
                 child.depends_on.iter().all(|name| wanted.contains(name)),
@@ -100,7 +100,7 @@ impl Simulation {
             );
             let may_create = child.depends_on.iter().all(|name| self.is_ready(name));
             match self.objects.get_mut(key) {
-                Some(record) if record["kind"] == "Deploy" => {
+                Some(record) if record["kind"] == "Deploy" || record["kind"] == "Job" => {
                     record["status"] = child.object["status"].clone()
                 }
                 Some(stored) if stored["spec"] != child.object["spec"] => {
@@ -140,6 +140,10 @@ impl Simulation {
             let secrets =
                 found.map(|(_, data)| from_value(json!({"spec": {"data": data}})).unwrap());
             request.required.insert(key.clone(), secrets.collect());
+        }
+        if let Some(disk) = self.disk.clone() {
+            let disks = vec![from_value(disk).unwrap()];
+            request.required.insert("Disk/data".into(), disks);
         }
         crate::compose(request).unwrap()
     }

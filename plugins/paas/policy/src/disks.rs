@@ -1,0 +1,148 @@
+//! Checks of a Disk, and of a Service's use of one.
+
+use paas_kinds::{API_VERSION, Quantity};
+use setpoint_sdk::prelude::*;
+
+const LEAST: Quantity = Quantity::from_units(1 << 20);
+/// The container's own, with all that is below them.
+const SYSTEM: [&str; 11] = [
+    "bin", "dev", "etc", "lib", "lib32", "lib64", "proc", "run", "sbin", "sys", "usr",
+];
+/// A disk may be mounted below these, but not over them.
+const OCCUPIED: [&str; 4] = ["/app", "/home", "/home/app", "/tmp"];
+const USERS: [&str; 2] = ["Service", "Instance"];
+
+pub fn review(request: &Review) -> Verdict {
+    let disk = &request.object;
+    if request.operation == Operation::Delete {
+        // Its owner drops it in the pass that takes it out of its Service, and the machine waits for the instance.
+        if request.user.name.starts_with("composition:") {
+            return Verdict::allow();
+        }
+        return refuse_if_used(request, &disk.metadata.name, None, |user| {
+            let message = format!("{user} uses it; take it out of that Service, or delete that");
+            Verdict::deny("", message)
+        });
+    }
+    let size = |disk: &Object| Quantity::try_from(disk.spec["size"].clone()).unwrap_or_default();
+    match request.old_object.as_ref().map(|old| size(old)) {
+        Some(old) if size(disk) < old => Verdict::deny(
+            "spec.size",
+            format!("a disk cannot shrink, and this has {old}"),
+        ),
+        _ => too_small("spec.size", &disk.spec["size"]).collect(),
+    }
+}
+
+/// For a Service that has passed its other checks.
+pub fn review_claim(request: &Review) -> Verdict {
+    let service = &request.object;
+    let claim = &service.spec["disk"]["name"];
+    let is_new = (request.old_object.as_ref()).is_none_or(|old| old.spec["disk"]["name"] != *claim);
+    let Some(name) = claim.as_str().filter(|_| is_new) else {
+        return Verdict::allow();
+    };
+    refuse_if_used(request, name, Some(&service.metadata.name), |user| {
+        let message = format!("{user} uses the Disk {name}, and a disk has one service at a time");
+        Verdict::deny("spec.disk.name", message)
+    })
+}
+
+/// A Service uses the disk that it names, that its live Deploy names, and that an Instance still has.
+fn refuse_if_used(
+    request: &Review,
+    disk: &str,
+    except: Option<&String>,
+    refuse: impl FnOnce(String) -> Verdict,
+) -> Verdict {
+    let key = |kind: &str| format!("disk-users/{kind}");
+    let [Some(services), Some(instances)] = USERS.map(|kind| request.required.get(&key(kind)))
+    else {
+        return Verdict::require(USERS.map(|kind| Requirement::all(&key(kind), API_VERSION, kind)));
+    };
+    let names_it = |spec: &Value| spec["disk"]["name"] == disk;
+    let services = services.iter().filter(|service| {
+        names_it(&service.spec) || names_it(&service.status["memory"]["live"]["template"])
+    });
+    let instances = instances.iter().filter(|it| names_it(&it.spec));
+    let mut users = services
+        .map(|service| &service.metadata.name)
+        .chain(instances.filter_map(|it| it.metadata.labels.get("setpoint/service")));
+    match users.find(|user| Some(*user) != except) {
+        Some(user) => refuse(format!("the Service {user}")),
+        None => Verdict::allow(),
+    }
+}
+
+pub fn check_service(spec: &Value) -> Vec<Violation> {
+    let Some(path) = spec["disk"]["mountPath"].as_str() else {
+        return Vec::new();
+    };
+    let has_no_instance = spec["type"] == "static"
+        || spec["type"] == "cron"
+        || spec["build"]["publishDir"].is_string();
+    let single = "a service with a disk has one instance at most";
+    let faults = [
+        ("disk.mountPath", path_fault(path)),
+        (
+            "disk",
+            has_no_instance.then_some("only a web, private or worker service can have one"),
+        ),
+        (
+            "replicas",
+            (spec["replicas"].as_u64() > Some(1)).then_some(single),
+        ),
+        (
+            "autoscaling",
+            spec["autoscaling"].as_object().map(|_| single),
+        ),
+        ("canary", spec["canary"].as_object().map(|_| single)),
+    ];
+    let faults = faults.into_iter();
+    faults
+        .filter_map(|(path, fault)| Some(Violation::new(format!("spec.{path}"), fault?)))
+        .chain(too_small("spec.disk.size", &spec["disk"]["size"]))
+        .collect()
+}
+
+fn too_small(path: &str, size: &Value) -> impl Iterator<Item = Violation> + use<> {
+    let is_small = Quantity::try_from(size.clone()).is_ok_and(|size| size < LEAST);
+    let message = "a disk has at least 1Mi; give a unit, as in 10Gi";
+    is_small.then(|| Violation::new(path, message)).into_iter()
+}
+
+fn path_fault(path: &str) -> Option<&'static str> {
+    let Some(rest) = path.strip_prefix('/') else {
+        return Some("must be absolute, such as /var/data, or /app/uploads among the app's files");
+    };
+    let is_plain = |part: &str| {
+        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+        !matches!(part, "" | "." | "..") && part.bytes().all(allowed)
+    };
+    let top = rest.split('/').next().unwrap_or_default();
+    if rest.is_empty() || top.starts_with('.') || SYSTEM.contains(&top) {
+        Some("belongs to the system; choose a folder such as /var/data")
+    } else if !rest.split('/').all(is_plain) {
+        Some("each part has only letters, digits, '.', '_' and '-', and is not empty, '.' or '..'")
+    } else if OCCUPIED.contains(&path) {
+        Some("would hide the app's own folder; choose one below it, or one such as /var/data")
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mount_path_is_plain_and_hides_nothing() {
+        for good in ["/data", "/var/lib/db-1", "/app/.cache", "/home/app/x"] {
+            assert_eq!(path_fault(good), None, "{good}");
+        }
+        let bad = "data / /app /app/ //app /a/../etc /etc/x /usr /.setpoint /proc/1 /a,b /tmp";
+        for bad in bad.split(' ') {
+            assert!(path_fault(bad).is_some(), "{bad}");
+        }
+    }
+}
