@@ -27,7 +27,9 @@ fn exec(home: &Installation, script: &str) -> Ran {
 #[track_caller]
 fn await_page(site: &Site, path: &str, text: &str) {
     until(&format!("{path} is {text:?}"), || {
-        site.get(path).text == text
+        // Just after a restart the gateway has no certificate for the name.
+        let answer = site.client.get(format!("{}{path}", site.url)).send();
+        answer.is_ok_and(|answer| answer.text().is_ok_and(|page| page == text))
     });
 }
 
