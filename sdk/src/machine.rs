@@ -3,7 +3,8 @@
 //! A driver asks for the capability by calling any of these functions, which work only in Wasm.
 
 pub use crate::bindings::machine::{
-    BranchSpec, CheckoutSpec, Command, DiskSpec, EnvValue, Files, JobSpec, Kind, Mount, Origin,
-    Phase, Probe, ProcessSpec, RouteSpec, Run, SecretRef, Spec, State, TaskSpec, UrlPart, get,
-    list_dir, note, put, read_file, remove,
+    Backend, BranchSpec, Canary, CheckoutSpec, Command, DiskSpec, DomainPhase, DomainState,
+    EnvValue, Files, HeaderRule, JobSpec, Kind, Mount, Origin, PathRule, Phase, Probe, ProcessSpec,
+    Release, RouteSpec, RouteState, Run, SecretRef, Spec, State, TaskSpec, Traffic, UrlPart, get,
+    list_dir, note, put, read_file, remove, stray_link,
 };

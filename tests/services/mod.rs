@@ -18,4 +18,5 @@ mod previews;
 mod processes;
 mod pushing;
 mod rig;
+mod traffic;
 mod up;

@@ -31,7 +31,7 @@ impl Engine {
     pub async fn install_builtins(
         &self,
         components: &[BuiltinComponent],
-        manifests: &[&str],
+        manifests: &[String],
     ) -> Result<(), Error> {
         let object = |kind, name| json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}});
         let mut documents = vec![object("Namespace", DEFAULT_NAMESPACE)];

@@ -1,4 +1,4 @@
-//! What can keep the gateway from starting.
+//! What can keep the gateway from starting, or from taking a rule.
 
 use std::io;
 use std::path::PathBuf;
@@ -16,6 +16,10 @@ pub enum Error {
     Certificate(#[from] rcgen::Error),
     #[error("cannot use a certificate: {0}")]
     Tls(#[from] rustls::Error),
+    #[error(
+        "the header {0:?} cannot be set: its name or value is malformed, or it frames the message"
+    )]
+    Header(String),
     #[error("cannot accept connections on the gateway's socket: {0}")]
     Listen(#[source] io::Error),
 }

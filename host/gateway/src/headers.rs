@@ -1,39 +1,41 @@
-//! What a proxy reads, drops and adds in a message's head.
+//! What a proxy reads, drops and adds in a request's head.
 
+use std::io::Write;
 use std::net::IpAddr;
 
+use http::Version;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
-use http::{Request, Uri, Version};
-use hyper::body::{Body, Incoming};
+use http::request::Parts;
 
-/// What we know of a client's connection, ready to go into headers.
+/// What we know of a client's connection.
 pub(crate) struct Peer {
-    address: HeaderValue,
-    port: HeaderValue,
+    pub address: IpAddr,
+    /// The header lines that tell an app of it.
+    lines: String,
 }
 
 impl Peer {
     pub fn new(address: IpAddr, local_port: u16) -> Self {
-        let address = address.to_canonical().to_string().try_into();
-        Self {
-            address: address.expect("an IP address is printable"),
-            port: local_port.into(),
-        }
+        let address = address.to_canonical();
+        let lines = format!(
+            "x-forwarded-for: {address}\r\nx-forwarded-port: {local_port}\r\nx-forwarded-proto: https\r\n"
+        );
+        Self { address, lines }
     }
 }
 
 /// The host and port that the client asked for. The request's target wins over `Host`, as RFC 9112 has it.
-pub(crate) fn authority(request: &Request<Incoming>) -> Option<HeaderValue> {
-    if let Some(authority) = request.uri().authority() {
-        return HeaderValue::from_str(authority.as_str()).ok();
+pub(crate) fn authority(head: &Parts) -> Option<&str> {
+    if let Some(authority) = head.uri.authority() {
+        return Some(authority.as_str());
     }
-    let mut hosts = request.headers().get_all(header::HOST).iter();
-    hosts.next().filter(|_| hosts.next().is_none()).cloned()
+    let mut hosts = head.headers.get_all(header::HOST).iter();
+    let only = hosts.next().filter(|_| hosts.next().is_none());
+    only?.to_str().ok()
 }
 
 /// The host of a well-formed `host[:port]`.
-pub(crate) fn host(authority: &HeaderValue) -> Option<&str> {
-    let authority = authority.to_str().ok()?;
+pub(crate) fn host(authority: &str) -> Option<&str> {
     let host = match authority.rsplit_once(':') {
         Some((host, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => host,
         _ => authority,
@@ -52,90 +54,93 @@ pub(crate) fn host(authority: &HeaderValue) -> Option<&str> {
 
 /// The protocol that an HTTP/1.1 client asks to switch to. Never `h2c`:
 /// through that tunnel a client could send requests with `X-Forwarded-*` headers of its own.
-pub(crate) fn upgrade(request: &Request<Incoming>) -> Option<HeaderValue> {
-    let headers = request.headers();
+pub(crate) fn upgrade(head: &Parts) -> Option<&HeaderValue> {
+    let headers = &head.headers;
     let protocol = headers.get(header::UPGRADE)?;
-    let asked = request.version() == Version::HTTP_11
+    let asked = head.version == Version::HTTP_11
         && tokens(headers, header::CONNECTION).any(|token| token.eq_ignore_ascii_case("upgrade"))
         && !tokens(headers, header::UPGRADE).any(|token| token.eq_ignore_ascii_case("h2c"));
-    asked.then(|| protocol.clone())
+    asked.then_some(protocol)
 }
 
-pub(crate) fn set_upgrade(headers: &mut HeaderMap, protocol: HeaderValue) {
-    headers.insert(header::CONNECTION, HeaderValue::from_static("upgrade"));
-    headers.insert(header::UPGRADE, protocol);
-}
-
-/// Turns a client's request into the HTTP/1.1 request that the app gets.
-pub(crate) fn prepare_request(
-    request: &mut Request<Incoming>,
-    authority: HeaderValue,
+/// Writes the HTTP/1.1 head that the app gets. A body of unknown length goes in chunks.
+pub(crate) fn write_head(
+    out: &mut Vec<u8>,
+    head: &Parts,
+    target: Option<&str>,
+    length: Option<u64>,
     peer: &Peer,
 ) {
-    let version = std::mem::replace(request.version_mut(), Version::HTTP_11);
-    if request.uri().authority().is_some() {
-        *request.uri_mut() = request
-            .uri()
-            .path_and_query()
-            .cloned()
-            .map(Uri::from)
-            .unwrap_or_default();
+    let (headers, authority) = (&head.headers, authority(head).unwrap_or_default());
+    let (path, query) = match target {
+        Some(target) => (target, None),
+        None => (head.uri.path(), head.uri.query()),
+    };
+    let [mark, query] = query.map_or(["", ""], |query| ["?", query]);
+    out.clear();
+    for part in [
+        head.method.as_str(),
+        " ",
+        path,
+        mark,
+        query,
+        " HTTP/1.1\r\n",
+    ] {
+        out.extend_from_slice(part.as_bytes());
     }
-    let unknown_length =
-        !request.body().is_end_stream() && request.body().size_hint().exact().is_none();
-    let headers = request.headers_mut();
-    // The gateway answers `Expect` itself, when the app's connection first reads the body.
-    drop_hop_by_hop(headers, |name| {
-        name == "expect" || is_forwarding_claim(name)
-    });
-    if unknown_length {
-        headers.remove(header::CONTENT_LENGTH);
-        headers.insert(
-            header::TRANSFER_ENCODING,
-            HeaderValue::from_static("chunked"),
-        );
+    line(out, "host", authority.as_bytes());
+    let has_options = headers.contains_key(header::CONNECTION);
+    for (name, value) in headers {
+        let name = name.as_str();
+        // The gateway answers `Expect` itself, when it first reads the body.
+        let is_dropped = matches!(name, "host" | "content-length" | "cookie" | "expect")
+            || is_hop_by_hop(name)
+            || is_forwarding_claim(name)
+            || has_options
+                && tokens(headers, header::CONNECTION).any(|it| it.eq_ignore_ascii_case(name));
+        if !is_dropped {
+            line(out, name, value.as_bytes());
+        }
     }
-    if version == Version::HTTP_2 {
-        join_cookies(headers);
+    write_cookies(out, headers);
+    line(out, "x-forwarded-host", authority.as_bytes());
+    out.extend_from_slice(peer.lines.as_bytes());
+    if let Some(protocol) = upgrade(head) {
+        line(out, "connection", b"upgrade");
+        line(out, "upgrade", protocol.as_bytes());
     }
-    headers.insert(header::HOST, authority.clone());
-    headers.insert(
-        const { HeaderName::from_static("x-forwarded-host") },
-        authority,
-    );
-    headers.insert(
-        const { HeaderName::from_static("x-forwarded-for") },
-        peer.address.clone(),
-    );
-    headers.insert(
-        const { HeaderName::from_static("x-forwarded-port") },
-        peer.port.clone(),
-    );
-    headers.insert(
-        const { HeaderName::from_static("x-forwarded-proto") },
-        const { HeaderValue::from_static("https") },
-    );
+    match length {
+        None => line(out, "transfer-encoding", b"chunked"),
+        Some(0) if head.method.is_safe() => {}
+        Some(length) => {
+            write!(out, "content-length: {length}\r\n").expect("a vector takes any write");
+        }
+    }
+    out.extend_from_slice(b"\r\n");
 }
 
-pub(crate) fn prepare_response(headers: &mut HeaderMap) {
-    let chunked = headers.contains_key(header::TRANSFER_ENCODING);
-    drop_hop_by_hop(headers, |name| chunked && name == "content-length");
+fn line(out: &mut Vec<u8>, name: &str, value: &[u8]) {
+    out.extend_from_slice(name.as_bytes());
+    out.extend_from_slice(b": ");
+    out.extend_from_slice(value);
+    out.extend_from_slice(b"\r\n");
 }
 
-/// Drops the headers that concern one connection only, and those that `also` picks.
-fn drop_hop_by_hop(headers: &mut HeaderMap, also: impl Fn(&str) -> bool) {
-    let named = tokens(headers, header::CONNECTION)
-        .filter(|token| !token.eq_ignore_ascii_case("keep-alive"))
-        .filter_map(|token| token.parse::<HeaderName>().ok());
-    let fixed = headers
-        .keys()
-        .filter(|name| is_hop_by_hop(name.as_str()) || also(name.as_str()));
-    for name in fixed.cloned().chain(named).collect::<Vec<_>>() {
-        headers.remove(name);
+/// HTTP/2 may split the cookies over several fields, and HTTP/1.1 allows only one.
+fn write_cookies(out: &mut Vec<u8>, headers: &HeaderMap) {
+    let start = out.len();
+    for cookie in headers.get_all(header::COOKIE) {
+        let before = if out.len() == start { "cookie: " } else { "; " };
+        out.extend_from_slice(before.as_bytes());
+        out.extend_from_slice(cookie.as_bytes());
+    }
+    if out.len() > start {
+        out.extend_from_slice(b"\r\n");
     }
 }
 
-fn is_hop_by_hop(name: &str) -> bool {
+/// Whether a header concerns one connection only.
+pub(crate) fn is_hop_by_hop(name: &str) -> bool {
     matches!(
         name,
         "connection"
@@ -155,17 +160,6 @@ fn is_forwarding_claim(name: &str) -> bool {
         return is_forwarding_claim(&name.replace('_', "-"));
     }
     name.starts_with("x-forwarded-") || name == "forwarded" || name == "x-real-ip"
-}
-
-/// HTTP/2 may split the cookies over several fields, and HTTP/1.1 allows only one.
-fn join_cookies(headers: &mut HeaderMap) {
-    let cookies = headers.get_all(header::COOKIE);
-    if cookies.iter().nth(1).is_some() {
-        let parts: Vec<_> = cookies.iter().map(HeaderValue::as_bytes).collect();
-        if let Ok(joined) = HeaderValue::from_bytes(&parts.join(&b"; "[..])) {
-            headers.insert(header::COOKIE, joined);
-        }
-    }
 }
 
 /// The items of a comma-separated header.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use http::{Method, Request};
+use http::{Request, Response};
 use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
@@ -18,14 +18,17 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use crate::Gateway;
+use crate::dispatch;
 use crate::headers::Peer;
-use crate::reply::{Body, Reply};
+use crate::routes::Routes;
+use crate::ticket::Counted;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a connection may take to bring the whole head of its next request.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_HEAD_BYTES: usize = 64 * 1024;
+/// What is encrypted for one system call: a large read from an app, and a head.
+const MAX_WRITE_BYTES: usize = 144 * 1024;
 /// Lets descriptors or memory come free, where accepting again at once would spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
@@ -51,11 +54,11 @@ pub(crate) async fn accept<F: Future<Output = ()> + Send + 'static>(
     }
 }
 
-pub(crate) async fn plain(gateway: Gateway, stream: TcpStream, https_port: u16) {
+pub(crate) async fn plain(routes: Arc<Routes>, stream: TcpStream, https_port: u16) {
     let service = service_fn(|request| {
-        std::future::ready(Ok::<_, Infallible>(
-            gateway.redirect_to_https(&request, https_port),
-        ))
+        std::future::ready(Ok::<_, Infallible>(dispatch::plain(
+            &routes, request, https_port,
+        )))
     });
     closed(
         http1()
@@ -65,38 +68,38 @@ pub(crate) async fn plain(gateway: Gateway, stream: TcpStream, https_port: u16) 
 }
 
 struct Client {
-    gateway: Gateway,
+    routes: Arc<Routes>,
     peer: Peer,
     requests: AtomicU64,
 }
 
 impl Client {
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Reply, Infallible> {
+    async fn answer(
+        self: Arc<Self>,
+        request: Request<Incoming>,
+    ) -> Result<Response<Counted>, Infallible> {
         self.requests.fetch_add(1, Relaxed);
-        let head_only = request.method() == Method::HEAD;
-        let mut reply = self.gateway.answer(request, &self.peer).await;
-        // Over HTTP/2, hyper sends whatever body it is given.
-        if head_only && !matches!(reply.body(), Body::Proxied(..)) {
-            *reply.body_mut() = Body::default();
-        }
-        Ok(reply)
+        Ok(dispatch::secure(&self.routes, request, &self.peer).await)
     }
 }
 
 pub(crate) async fn secure(
-    gateway: Gateway,
+    routes: Arc<Routes>,
     tls: Arc<ServerConfig>,
     stream: TcpStream,
     peer: Peer,
 ) {
-    let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, TlsAcceptor::from(tls).accept(stream)).await
+    let Ok(Ok(mut stream)) =
+        timeout(HANDSHAKE_TIMEOUT, TlsAcceptor::from(tls).accept(stream)).await
     else {
         return;
     };
-    let is_http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+    let session = stream.get_mut().1;
+    session.set_buffer_limit(Some(MAX_WRITE_BYTES));
+    let is_http2 = session.alpn_protocol() == Some(b"h2");
     let stream = TokioIo::new(stream);
     let client = Arc::new(Client {
-        gateway,
+        routes,
         peer,
         requests: AtomicU64::new(0),
     });

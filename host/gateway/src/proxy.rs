@@ -1,155 +1,173 @@
 //! Passes one request to an app, and tries again where that cannot repeat an effect.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use http::header::{self, HeaderValue};
-use http::{Request, Response, StatusCode, Version};
-use http_body_util::{Either, Empty};
-use hyper::body::{Body as _, Incoming};
+use http::request::Parts;
+use http::{Method, Response, StatusCode};
+use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
+use tokio::io::AsyncWriteExt;
 
+use crate::Upstream;
 use crate::headers::{self, Peer};
+use crate::origin::{self, Answer, Connection, Download, Fault, Upload};
 use crate::reply::{Body, Reply, page};
-use crate::routes::{Choice, Routes};
-use crate::upstream::{Connection, Lease, RequestBody};
+use crate::route::Side;
+use crate::routes::{Host, Routes};
+use crate::upstream::Lease;
 
 /// A request that kills the app must not get to kill every instance.
 const MAX_SENDS: u32 = 3;
-const MAX_IDLE: Duration = Duration::from_secs(60);
-/// A request that cannot be sent twice must not cross an app's closing of an idle connection.
-/// The shortest common keep-alive timeout is gunicorn's two seconds.
-const MAX_IDLE_WITHOUT_REPLAY: Duration = Duration::from_millis(900);
 
 pub(crate) struct Forward<'a> {
     pub routes: &'a Routes,
-    pub host: &'a str,
-    pub authority: HeaderValue,
+    pub host: &'a Host,
+    pub side: Side,
     pub peer: &'a Peer,
+    /// What the app is asked for, in place of the request's own target.
+    pub rewritten: Option<String>,
+    /// Is set to the one that was tried last.
+    pub upstream: &'a mut Option<Arc<Upstream>>,
+}
+
+struct Outgoing {
+    head: Parts,
+    upload: Option<Box<Upload>>,
+    is_replayable: bool,
+    sends_left: u32,
 }
 
 impl Forward<'_> {
-    pub async fn send(self, mut lease: Lease, mut request: Request<Incoming>) -> Reply {
-        let protocol = headers::upgrade(&request);
-        let client = protocol.is_some().then(|| hyper::upgrade::on(&mut request));
-        headers::prepare_request(&mut request, self.authority, self.peer);
-        if let Some(protocol) = protocol {
-            headers::set_upgrade(request.headers_mut(), protocol);
+    pub async fn send(self, mut head: Parts, body: Incoming) -> Reply {
+        if headers::upgrade(&head).is_none() {
+            head.extensions.remove::<OnUpgrade>();
         }
-        let replayable = request.method().is_idempotent() && request.body().is_end_stream();
-        let mut attempts = Attempts {
-            next: Some(request.map(Either::Left)),
-            replayable,
-            sends: 0,
+        let name = &self.host.name;
+        let Some(mut lease) = (self.host.lease(self.side, &[])).or_else(|| self.another(&[]))
+        else {
+            let why = "The service's status and logs say why.";
+            let why = format!("No instance of {name} is healthy. {why}");
+            return page(StatusCode::SERVICE_UNAVAILABLE, &why);
+        };
+        let upload = Upload::of(body);
+        let is_replayable = head.method.is_idempotent() && upload.is_none();
+        let mut request = Outgoing {
+            head,
+            upload,
+            is_replayable,
+            sends_left: if is_replayable { MAX_SENDS } else { 1 },
         };
         let mut failed = Vec::new();
         loop {
-            let why = match attempts.on(&lease).await {
-                Ok((response, connection)) => return relay(response, lease, connection, client),
-                Err(why) => why,
+            *self.upstream = Some(lease.upstream().clone());
+            let why = match self.attempt(&lease, &mut request).await {
+                Ok((answer, connection)) => return relay(answer, request, lease, connection),
+                Err(Fault::Unsent(error)) => format!("accepted no connection: {}", error.kind()),
+                Err(Fault::Unanswered(error)) => format!("gave no answer: {error}"),
+                Err(Fault::Client) => {
+                    return page(StatusCode::BAD_REQUEST, "The request's body broke off.");
+                }
             };
-            failed.push(Arc::clone(lease.upstream()));
-            match self.routes.choose(self.host, &failed) {
-                Choice::Upstream(other) if attempts.next.is_some() => lease = other,
+            lease.note(true);
+            failed.push(lease.upstream().clone());
+            match self.another(&failed) {
+                Some(other) if request.sends_left > 0 => lease = other,
                 _ => {
-                    tracing::debug!(host = self.host, why, "bad gateway");
-                    return page(
-                        StatusCode::BAD_GATEWAY,
-                        &format!("The app at {} {why}. Its logs may say why.", self.host),
-                    );
+                    tracing::debug!(host = &**name, why, "bad gateway");
+                    let why = format!("The app at {name} {why}. Its logs may say why.");
+                    return page(StatusCode::BAD_GATEWAY, &why);
                 }
             }
         }
     }
-}
 
-struct Attempts {
-    /// The request, for as long as it may be sent.
-    next: Option<Request<RequestBody>>,
-    replayable: bool,
-    sends: u32,
-}
+    /// From the route as it is now, which may have been replaced since the request came.
+    fn another(&self, except: &[Arc<Upstream>]) -> Option<Lease> {
+        self.routes.get(&self.host.name)?.lease(self.side, except)
+    }
 
-impl Attempts {
     /// Tries one upstream: an idle connection if there is one, then a new one.
-    async fn on(&mut self, lease: &Lease) -> Result<(Response<Incoming>, Connection), String> {
-        let max_idle = if self.replayable {
-            MAX_IDLE
-        } else {
-            MAX_IDLE_WITHOUT_REPLAY
-        };
-        if let Some(connection) = lease.reuse(max_idle) {
-            let outcome = self.over(connection).await;
-            if outcome.is_ok() || self.next.is_none() {
-                return outcome;
-            }
-        }
-        // Boxed, since the rare connect would otherwise enlarge every request's future.
-        let connection = Box::pin(lease.connect()).await;
-        self.over(connection.map_err(|error| format!("accepted no connection: {}", error.kind()))?)
-            .await
-    }
-
-    async fn over(
-        &mut self,
-        mut connection: Connection,
-    ) -> Result<(Response<Incoming>, Connection), String> {
-        let request = self.next.take().ok_or("gave no answer")?;
-        self.sends += 1;
-        if self.replayable && self.sends < MAX_SENDS {
-            self.next = Some(bodiless_copy(&request));
-        }
-        match connection.try_send_request(request).await {
-            Ok(response) => Ok((response, connection)),
-            Err(mut error) => {
-                if let Some(unsent) = error.take_message() {
-                    self.sends -= 1;
-                    self.next = Some(unsent);
+    async fn attempt(
+        &self,
+        lease: &Lease,
+        request: &mut Outgoing,
+    ) -> Result<(Answer, Box<Connection>), Fault> {
+        let mut kept = lease.reuse(request.is_replayable);
+        loop {
+            let is_kept = kept.is_some();
+            let mut connection = match kept.take() {
+                Some(connection) => connection,
+                // Boxed, since the rare connect would otherwise enlarge every request's future.
+                None => {
+                    (Box::pin(Connection::open(lease.address())).await).map_err(Fault::Unsent)?
                 }
-                Err(format!("gave no answer: {}", error.error()))
+            };
+            let Outgoing { head, upload, .. } = &mut *request;
+            let length = upload.as_ref().map_or(Some(0), |upload| upload.length());
+            let target = self.rewritten.as_deref();
+            headers::write_head(&mut connection.head, head, target, length, self.peer);
+            let is_head = head.method == Method::HEAD;
+            let fault =
+                match origin::exchange(&mut connection, upload, is_head, &mut head.headers).await {
+                    Ok(answer) => return Ok((answer, connection)),
+                    Err(fault) => fault,
+                };
+            request.sends_left -= u32::from(!matches!(fault, Fault::Unsent(_)));
+            if !is_kept || request.sends_left == 0 {
+                return Err(fault);
             }
         }
     }
 }
 
-fn bodiless_copy(request: &Request<RequestBody>) -> Request<RequestBody> {
-    let mut copy = Request::new(Either::Right(Empty::new()));
-    *copy.method_mut() = request.method().clone();
-    *copy.uri_mut() = request.uri().clone();
-    *copy.headers_mut() = request.headers().clone();
-    copy
-}
-
-fn relay(
-    mut response: Response<Incoming>,
-    lease: Lease,
-    connection: Connection,
-    client: Option<OnUpgrade>,
-) -> Reply {
-    // An HTTP/1.0 app must not cost the client its keep-alive.
-    *response.version_mut() = Version::HTTP_11;
-    if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-        headers::prepare_response(response.headers_mut());
-        return response.map(|body| Body::Proxied(body, Some((lease, connection))));
-    }
-    let (Some(client), Some(protocol)) = (client, response.headers().get(header::UPGRADE).cloned())
-    else {
-        return page(
-            StatusCode::BAD_GATEWAY,
-            "The app switched to a protocol that the client did not ask for.",
-        );
+fn relay(answer: Answer, request: Outgoing, lease: Lease, connection: Box<Connection>) -> Reply {
+    let Outgoing {
+        mut head, upload, ..
+    } = request;
+    lease.note(answer.status.is_server_error());
+    let body = if answer.status == StatusCode::SWITCHING_PROTOCOLS {
+        let Some((client, protocol)) = head.extensions.remove().zip(answer.upgrade) else {
+            let why = "The app switched to a protocol that the client did not ask for.";
+            return page(StatusCode::BAD_GATEWAY, why);
+        };
+        let headers = &mut head.headers;
+        headers.insert(header::CONNECTION, HeaderValue::from_static("upgrade"));
+        headers.insert(header::UPGRADE, protocol);
+        Body::Tunnel(Box::new(Tunnel {
+            client,
+            app: connection,
+            _in_flight: lease,
+        }))
+    } else {
+        Body::Proxied(Download::new(&answer, lease, connection, upload))
     };
-    tokio::spawn(tunnel(client, hyper::upgrade::on(&mut response), lease));
-    headers::prepare_response(response.headers_mut());
-    headers::set_upgrade(response.headers_mut(), protocol);
-    response.map(|_| Body::default())
+    let mut reply = Response::new(body);
+    (*reply.status_mut(), *reply.headers_mut()) = (answer.status, head.headers);
+    reply
 }
 
-async fn tunnel(client: OnUpgrade, app: OnUpgrade, _in_flight: Lease) {
-    if let Ok((client, app)) = tokio::try_join!(client, app) {
+pub(crate) struct Tunnel {
+    client: OnUpgrade,
+    app: Box<Connection>,
+    _in_flight: Lease,
+}
+
+impl Tunnel {
+    /// Returns how many bytes the client was sent, if it ends in good order.
+    pub async fn run(mut self) -> u64 {
+        let Ok(mut client) = (&mut self.client).await.map(TokioIo::new) else {
+            return 0;
+        };
+        let Connection { stream, unread, .. } = &mut *self.app;
+        let copied = async {
+            client.write_all(unread).await?;
+            client.flush().await?;
+            tokio::io::copy_bidirectional(&mut client, stream).await
+        };
         // Either side may hang up at any time, and there is nobody left to tell.
-        let _ =
-            tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(app)).await;
+        let copied = copied.await.map_or(0, |(_, to_client)| to_client);
+        copied + self.app.unread.len() as u64
     }
 }

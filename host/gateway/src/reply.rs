@@ -2,31 +2,41 @@
 
 use std::io;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
-use futures::Stream;
 use http::header::{self, HeaderValue};
 use http::{Response, StatusCode};
-use hyper::body::{Frame, Incoming, SizeHint};
-use tokio::fs::File;
-use tokio::io::Take;
-use tokio_util::io::ReaderStream;
+use hyper::body::{Frame, SizeHint};
 
-use crate::upstream::{Connection, Lease};
+use crate::files::Reader;
+use crate::origin::Download;
+use crate::proxy::Tunnel;
 
 pub(crate) type Reply = Response<Body>;
 
 pub(crate) enum Body {
     Whole(Bytes),
-    File(Box<ReaderStream<Take<File>>>),
-    /// The request stays in flight for as long as this lives.
-    Proxied(Incoming, Option<(Lease, Connection)>),
+    File(Reader),
+    Proxied(Download),
+    /// No body: what follows a 101.
+    Tunnel(Box<Tunnel>),
 }
 
 impl Default for Body {
     fn default() -> Self {
         Self::Whole(Bytes::new())
+    }
+}
+
+impl Body {
+    fn remaining(&self) -> Option<u64> {
+        match self {
+            Self::Whole(bytes) => Some(bytes.len() as u64),
+            Self::File(reader) => Some(reader.remaining()),
+            Self::Proxied(download) => download.remaining(),
+            Self::Tunnel(_) => Some(0),
+        }
     }
 }
 
@@ -38,38 +48,26 @@ impl hyper::body::Body for Body {
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        match self.get_mut() {
-            Self::Whole(bytes) if bytes.is_empty() => Poll::Ready(None),
-            Self::Whole(bytes) => Poll::Ready(Some(Ok(Frame::data(std::mem::take(bytes))))),
-            Self::File(chunks) => Pin::new(chunks).poll_next(cx).map_ok(Frame::data),
-            Self::Proxied(body, _) => Pin::new(body).poll_frame(cx).map_err(io::Error::other),
+        if self.is_end_stream() {
+            return Poll::Ready(None);
         }
+        let piece = match self.get_mut() {
+            Self::Whole(bytes) => Some(Ok(std::mem::take(bytes))),
+            Self::File(reader) => Some(ready!(reader.poll_next(cx))),
+            Self::Proxied(download) => ready!(download.poll_next(cx)).transpose(),
+            Self::Tunnel(_) => None,
+        };
+        Poll::Ready(piece.map(|piece| piece.map(Frame::data)))
     }
 
     fn is_end_stream(&self) -> bool {
-        match self {
-            Self::Whole(bytes) => bytes.is_empty(),
-            Self::File(_) => false,
-            Self::Proxied(body, _) => body.is_end_stream(),
-        }
+        self.remaining() == Some(0)
     }
 
     fn size_hint(&self) -> SizeHint {
-        match self {
-            Self::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
-            Self::File(_) => SizeHint::new(),
-            Self::Proxied(body, _) => body.size_hint(),
-        }
-    }
-}
-
-impl Drop for Body {
-    fn drop(&mut self) {
-        if let Self::Proxied(_, exchange) = self
-            && let Some((lease, connection)) = exchange.take()
-        {
-            lease.finish(connection);
-        }
+        self.remaining()
+            .map(SizeHint::with_exact)
+            .unwrap_or_default()
     }
 }
 
@@ -90,14 +88,24 @@ pub(crate) fn page(status: StatusCode, why: &str) -> Reply {
     reply
 }
 
+/// The gateway's own, which keeps the method.
 pub(crate) fn redirect(location: &str) -> Reply {
+    send_to(StatusCode::PERMANENT_REDIRECT, location)
+}
+
+/// A rule's.
+pub(crate) fn moved(location: &str) -> Reply {
+    send_to(StatusCode::MOVED_PERMANENTLY, location)
+}
+
+fn send_to(status: StatusCode, location: &str) -> Reply {
     let Ok(value) = HeaderValue::from_str(location) else {
         return page(
             StatusCode::BAD_REQUEST,
             "The request's target is malformed.",
         );
     };
-    let mut reply = page(StatusCode::PERMANENT_REDIRECT, location);
+    let mut reply = page(status, location);
     reply.headers_mut().insert(header::LOCATION, value);
     reply
 }

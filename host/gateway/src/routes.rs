@@ -1,4 +1,4 @@
-//! The table from host names to what serves them.
+//! The table from host names to what serves them. Requests read it without a lock.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -6,45 +6,58 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cap_std::fs::Dir;
-use parking_lot::RwLock;
+use arc_swap::ArcSwap;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 
+use crate::acme::Issuance;
 use crate::leaf::Leaf;
+use crate::records::Records;
+use crate::route::Side;
 use crate::upstream::Lease;
-use crate::{Authority, Upstream};
+use crate::{Authority, Route, Target, Upstream};
 
-/// What serves a host.
-pub enum Target {
-    /// Each request goes to the least loaded of the healthy ones.
-    Upstreams(Vec<Arc<Upstream>>),
-    Files(Dir),
+pub(crate) struct Host {
+    pub name: Arc<str>,
+    pub route: Arc<Route>,
+    pub issuance: Option<Arc<Issuance>>,
+    pub records: Arc<Records>,
+    /// Serves until a public CA has issued a certificate.
+    local: Arc<Leaf>,
+    /// For each side, where the next search starts, so that equally loaded upstreams take turns.
+    turns: [AtomicUsize; 2],
 }
 
-enum Backend {
-    Upstreams(Vec<Arc<Upstream>>),
-    Files(Arc<Dir>),
-}
-
-struct Route {
-    backend: Backend,
-    certificate: Arc<Leaf>,
-    /// Where the next search starts, so that equally loaded upstreams take turns.
-    turn: AtomicUsize,
-}
-
-pub(crate) enum Choice {
-    Upstream(Lease),
-    Files(Arc<Dir>),
-    NoneHealthy,
-    NoRoute,
+impl Host {
+    /// Ejected upstreams are the last resort, so that a fault of them all ejects none.
+    pub fn lease(&self, side: Side, except: &[Arc<Upstream>]) -> Option<Lease> {
+        let Target::Upstreams(upstreams) = &self.route.release(side).target else {
+            return None;
+        };
+        let is_left = |upstream: &&Arc<Upstream>| {
+            upstream.is_healthy() && !except.iter().any(|other| Arc::ptr_eq(other, upstream))
+        };
+        let start = match upstreams.len() {
+            0 | 1 => return upstreams.iter().find(is_left)?.lease(),
+            count => self.turns[side as usize].fetch_add(1, Ordering::Relaxed) % count,
+        };
+        let (before, after) = upstreams.split_at(start);
+        loop {
+            let left = after.iter().chain(before).filter(is_left);
+            let best = left.min_by_key(|upstream| (upstream.is_ejected(), upstream.in_flight()))?;
+            // None if it turned unhealthy just now.
+            if let Some(lease) = best.lease() {
+                return Some(lease);
+            }
+        }
+    }
 }
 
 pub(crate) struct Routes {
+    pub records: Arc<Records>,
     authority: Authority,
-    default_certificate: Arc<Leaf>,
-    table: RwLock<HashMap<String, Route>>,
+    default_certificate: Leaf,
+    table: ArcSwap<HashMap<Arc<str>, Arc<Host>>>,
 }
 
 impl Routes {
@@ -55,97 +68,62 @@ impl Routes {
             names.push(domain.into_owned());
         }
         Self {
-            default_certificate: Arc::new(Leaf::new(authority.clone(), names)),
+            records: Arc::default(),
+            default_certificate: Leaf::new(authority.clone(), names),
             authority,
-            table: RwLock::default(),
+            table: ArcSwap::default(),
         }
     }
 
-    pub fn set(&self, host: &str, target: Target) {
-        let host = canonical(host).into_owned();
-        let backend = match target {
-            Target::Upstreams(upstreams) => Backend::Upstreams(upstreams),
-            Target::Files(root) => Backend::Files(Arc::new(root)),
+    pub fn set(&self, name: &str, route: Arc<Route>, issuance: Option<Arc<Issuance>>) {
+        let name: Arc<str> = canonical(name).into();
+        let local = match self.get(&name) {
+            Some(host) => host.local.clone(),
+            None => Arc::new(Leaf::new(self.authority.clone(), vec![name.to_string()])),
         };
-        let mut table = self.table.write();
-        let certificate = match table.get(&host) {
-            Some(route) => route.certificate.clone(),
-            None => Arc::new(Leaf::new(self.authority.clone(), vec![host.clone()])),
-        };
-        table.insert(
-            host,
-            Route {
-                backend,
-                certificate,
-                turn: AtomicUsize::new(0),
-            },
-        );
+        let host = Arc::new(Host {
+            name,
+            route,
+            issuance,
+            records: self.records.clone(),
+            local,
+            turns: Default::default(),
+        });
+        self.table.rcu(|table| {
+            let mut table = HashMap::clone(table);
+            table.insert(host.name.clone(), host.clone());
+            table
+        });
     }
 
-    pub fn remove(&self, host: &str) {
-        self.table.write().remove(&*canonical(host));
+    pub fn remove(&self, name: &str) {
+        self.table.rcu(|table| {
+            let mut table = HashMap::clone(table);
+            table.remove(&*canonical(name));
+            table
+        });
     }
 
-    pub fn contains(&self, host: &str) -> bool {
-        self.table.read().contains_key(host)
-    }
-
-    /// The lease is taken under the table's lock: once `set` or `remove` has returned,
-    /// every request that chose an old upstream is already counted on it.
-    pub fn choose(&self, host: &str, except: &[Arc<Upstream>]) -> Choice {
-        let table = self.table.read();
-        let Some(route) = table.get(host) else {
-            return Choice::NoRoute;
-        };
-        let upstreams = match &route.backend {
-            Backend::Upstreams(upstreams) => upstreams,
-            Backend::Files(root) => return Choice::Files(root.clone()),
-        };
-        let start = match upstreams.len() {
-            0 | 1 => 0,
-            count => route.turn.fetch_add(1, Ordering::Relaxed) % count,
-        };
-        let (before, after) = upstreams.split_at(start);
-        loop {
-            let best = after
-                .iter()
-                .chain(before)
-                .filter(|upstream| {
-                    upstream.is_healthy()
-                        && !except.iter().any(|other| Arc::ptr_eq(other, upstream))
-                })
-                .min_by_key(|upstream| upstream.load());
-            match best.map(Upstream::lease) {
-                None => return Choice::NoneHealthy,
-                Some(Some(lease)) => return Choice::Upstream(lease),
-                // It turned unhealthy just now.
-                Some(None) => {}
-            }
-        }
+    /// By its canonical name.
+    pub fn get(&self, name: &str) -> Option<Arc<Host>> {
+        self.table.load().get(name).cloned()
     }
 }
 
 impl ResolvesServerCert for Routes {
     fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        let routed = hello.server_name().and_then(|name| {
-            Some(
-                self.table
-                    .read()
-                    .get(&*canonical(name))?
-                    .certificate
-                    .clone(),
-            )
-        });
-        routed
-            .as_ref()
-            .unwrap_or(&self.default_certificate)
-            .resolve(hello)
+        let name = hello.server_name();
+        let Some(host) = name.and_then(|name| self.get(&canonical(name))) else {
+            return self.default_certificate.resolve(hello);
+        };
+        let issued = host.issuance.as_ref().and_then(|issuance| issuance.key());
+        issued.or_else(|| host.local.resolve(hello))
     }
 }
 
 impl fmt::Debug for Routes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.table.read().keys()).finish()
+        f.debug_set().entries(self.table.load().keys()).finish()
     }
 }
 

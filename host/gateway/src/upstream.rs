@@ -1,54 +1,65 @@
 //! One instance of an app: its health, its requests in flight and its idle connections.
 
-use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
-use http_body_util::{Either, Empty};
-use hyper::body::Incoming;
-use hyper::client::conn::http1;
-use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use tokio::net::TcpStream;
+use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-const MAX_IDLE_CONNECTIONS: usize = 512;
+use crate::ejection::Ejection;
+use crate::origin::Connection;
 
-pub(crate) type RequestBody = Either<Incoming, Empty<Bytes>>;
-pub(crate) type Connection = http1::SendRequest<RequestBody>;
+const MAX_IDLE_CONNECTIONS: usize = 512;
+const MAX_IDLE: Duration = Duration::from_secs(60);
+/// A request that cannot be sent twice must not cross an app's closing of an idle connection.
+/// The shortest common keep-alive timeout is gunicorn's two seconds.
+const MAX_IDLE_WITHOUT_REPLAY: Duration = Duration::from_millis(900);
+const SWEEP: Duration = Duration::from_secs(10);
 
 /// An HTTP/1 server that routes can share.
-#[derive(Debug)]
 pub struct Upstream {
+    name: String,
     address: SocketAddr,
     healthy: AtomicBool,
+    ejection: Ejection,
     in_flight: AtomicUsize,
     quiet: Notify,
+    pool: Mutex<Pool>,
+}
+
+#[derive(Default)]
+struct Pool {
     /// The most recently used is last.
-    idle: Mutex<Vec<(Connection, Instant)>>,
+    idle: Vec<(Box<Connection>, Instant)>,
+    is_swept: bool,
 }
 
 impl Upstream {
-    /// It gets no request until it is set healthy.
-    pub fn new(address: SocketAddr) -> Arc<Self> {
+    /// It gets no request until it is set healthy. Its name goes into the records of its requests.
+    pub fn new(name: &str, address: SocketAddr) -> Arc<Self> {
         Arc::new(Self {
+            name: name.into(),
             address,
             healthy: AtomicBool::new(false),
+            ejection: Ejection::default(),
             in_flight: AtomicUsize::new(0),
             quiet: Notify::new(),
-            idle: Mutex::default(),
+            pool: Mutex::default(),
         })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub fn set_healthy(&self, healthy: bool) {
         self.healthy.store(healthy, SeqCst);
         if !healthy {
-            self.idle.lock().clear();
+            self.pool.lock().idle.clear();
         }
     }
 
@@ -56,20 +67,26 @@ impl Upstream {
         self.healthy.load(SeqCst)
     }
 
-    /// Waits until no request, body or upgraded connection is in flight, and closes the idle connections.
-    /// If the upstream was first set unhealthy or taken out of its routes, no request follows.
+    /// Whether so many of its requests have failed that others are preferred for now.
+    pub fn is_ejected(&self) -> bool {
+        self.ejection.is_ejected()
+    }
+
+    /// Requests, bodies and upgraded connections.
+    pub fn in_flight(&self) -> usize {
+        self.in_flight.load(SeqCst)
+    }
+
+    /// Waits until nothing is in flight, and closes the idle connections.
+    /// If the upstream was first set unhealthy, no request follows.
     pub async fn drained(&self) {
         loop {
             let quiet = self.quiet.notified();
-            if self.load() == 0 {
-                return self.idle.lock().clear();
+            if self.in_flight() == 0 {
+                return self.pool.lock().idle.clear();
             }
             quiet.await;
         }
-    }
-
-    pub(crate) fn load(&self) -> usize {
-        self.in_flight.load(SeqCst)
     }
 
     /// Counts first and checks after, so that either this sees `set_healthy(false)` or `drained` sees this.
@@ -77,6 +94,20 @@ impl Upstream {
         self.in_flight.fetch_add(1, SeqCst);
         let lease = Lease(self.clone());
         self.is_healthy().then_some(lease)
+    }
+
+    /// Closes what is old or was closed by the app, for as long as there are idle connections.
+    async fn sweep(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(SWEEP).await;
+            let mut pool = self.pool.lock();
+            (pool.idle)
+                .retain(|(connection, since)| connection.is_quiet() && since.elapsed() < MAX_IDLE);
+            if pool.idle.is_empty() {
+                *pool = Pool::default();
+                return;
+            }
+        }
     }
 }
 
@@ -88,44 +119,38 @@ impl Lease {
         &self.0
     }
 
-    /// An open connection that was last used within `max_idle`.
-    pub fn reuse(&self, max_idle: Duration) -> Option<Connection> {
-        let mut idle = self.0.idle.lock();
-        std::iter::from_fn(|| idle.pop())
-            .find(|(connection, since)| connection.is_ready() && since.elapsed() < max_idle)
-            .map(|(connection, _)| connection)
+    pub fn address(&self) -> SocketAddr {
+        self.0.address
     }
 
-    pub async fn connect(&self) -> io::Result<Connection> {
-        let stream =
-            tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(self.0.address)).await??;
-        stream.set_nodelay(true)?;
-        let (connection, driver) = http1::handshake(TokioIo::new(stream))
-            .await
-            .map_err(io::Error::other)?;
-        tokio::spawn(driver.with_upgrades());
-        Ok(connection)
+    pub fn note(&self, has_failed: bool) {
+        self.0.ejection.note(has_failed);
     }
 
-    /// Ends the request and keeps its connection for another. The request's body may outlast the response.
-    pub fn finish(self, mut connection: Connection) {
-        if connection.is_ready() {
-            self.keep(connection);
-        } else if !connection.is_closed()
-            && let Ok(runtime) = tokio::runtime::Handle::try_current()
-        {
-            runtime.spawn(async move {
-                if connection.ready().await.is_ok() {
-                    self.keep(connection);
-                }
-            });
+    pub fn reuse(&self, is_replayable: bool) -> Option<Box<Connection>> {
+        loop {
+            let (connection, since) = self.0.pool.lock().idle.pop()?;
+            if connection.is_quiet() && (is_replayable || since.elapsed() < MAX_IDLE_WITHOUT_REPLAY)
+            {
+                return Some(connection);
+            }
         }
     }
 
-    fn keep(&self, connection: Connection) {
-        let mut idle = self.0.idle.lock();
-        if idle.len() < MAX_IDLE_CONNECTIONS && self.0.is_healthy() {
-            idle.push((connection, Instant::now()));
+    /// Keeps a connection whose exchange is complete for another request.
+    pub fn keep(&self, mut connection: Box<Connection>) {
+        connection.shrink();
+        let now = Instant::now();
+        let mut pool = self.0.pool.lock();
+        if pool.idle.len() < MAX_IDLE_CONNECTIONS && self.0.is_healthy() {
+            pool.idle.push((connection, now));
+            if !pool.is_swept
+                && let Ok(runtime) = Handle::try_current()
+            {
+                pool.is_swept = true;
+                drop(pool);
+                runtime.spawn(self.0.clone().sweep());
+            }
         }
     }
 }

@@ -97,7 +97,7 @@ async fn deploy(client: &Client, name: &str, origin: &Origin) -> Result {
             "ns",
             "site",
             name,
-            Spec::Route(RouteSpec::Processes(vec![name.into()])),
+            Spec::Route(Backend::Processes(vec![name.into()]).into()),
         )
         .await?;
     let routed = started.elapsed();

@@ -109,6 +109,11 @@ impl Client {
         self.call(Request::ListDir(key, dir.into())).await
     }
 
+    pub async fn stray_link(&self, ns: &str, checkout: &str, dir: &str) -> Result<Option<String>> {
+        let key = Key::new(ns, Kind::Checkout, checkout);
+        self.call(Request::StrayLink(key, dir.into())).await
+    }
+
     pub async fn read_file(&self, ns: &str, checkout: &str, path: &str) -> Result<Option<Vec<u8>>> {
         let key = Key::new(ns, Kind::Checkout, checkout);
         self.call(Request::ReadFile(key, path.into())).await

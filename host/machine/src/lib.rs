@@ -37,6 +37,6 @@ pub use doctor::{Check, doctor};
 pub use entry::main;
 pub use error::{Error, Result};
 pub use lifecycle::{is_running, shutdown};
-pub use settings::{DISKS, Limits, Settings, backup_folders};
+pub use settings::{CERTIFICATES, DISKS, Limits, Settings, backup_folders};
 pub use tools::{Mirrors, Tools};
 pub use tree::RECORD as CHECKOUT_RECORD;

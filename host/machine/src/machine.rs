@@ -21,7 +21,7 @@ use crate::log::Logs;
 use crate::protocol::{Addresses, Event, Kind, Owner, Phase, Spec, State};
 use crate::settings::{Settings, home};
 use crate::tree::Tree;
-use crate::units::{JobSlots, Routes, branch, checkout, disk, job, process, task};
+use crate::units::{JobSlots, Routes, branch, checkout, disk, job, process, route, task};
 use crate::wire::{Key, Notice};
 use crate::workload::Launcher;
 use crate::{git, validate};
@@ -84,7 +84,7 @@ impl Machine {
         let machine = Arc::new(Self {
             logs: Logs::open(&home, settings.log_bytes),
             addresses,
-            routes: Routes::new(gateway, &settings.domain, addresses.https.port()),
+            routes: Routes::new(gateway, &settings, addresses.https.port()),
             job_slots: JobSlots::default(),
             launcher,
             inner,
@@ -133,6 +133,7 @@ impl Machine {
     pub async fn change_settings(&self, settings: Settings) -> Result<()> {
         self.launcher.change_settings(&settings).await?;
         self.logs.set_bound(settings.log_bytes);
+        self.routes.change_settings(&settings);
         *self.settings.lock() = Arc::new(settings);
         Ok(())
     }
@@ -203,6 +204,8 @@ impl Machine {
             used_bytes: None,
             exits: 0,
             url: None,
+            route: None,
+            asleep: false,
         };
         let checkout_key = |name: &str| Key::new(&key.ns, Kind::Checkout, name);
         match spec {
@@ -252,9 +255,8 @@ impl Machine {
                     .set(&key, spec, |name| tree_of(table, &checkout_key(name), true))?;
                 (state.phase, state.message, state.url) =
                     (Phase::Ready, "routed".into(), Some(url));
-                self.start(table, key, state, None, |unit| {
-                    async move { unit.stopped().await }.boxed()
-                });
+                state.route = self.routes.state(&key);
+                self.start(table, key, state, None, |unit| route::run(unit).boxed());
             }
         }
         Ok(())

@@ -1,9 +1,12 @@
 //! The types of `wit/machine.wit`, as they cross the socket.
 
+mod route;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::route::*;
 pub use crate::log::query::*;
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -126,12 +129,6 @@ pub struct Files {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum RouteSpec {
-    Processes(Vec<String>),
-    Files(Files),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Spec {
     Branch(BranchSpec),
     Checkout(CheckoutSpec),
@@ -188,6 +185,8 @@ pub struct State {
     pub used_bytes: Option<u64>,
     pub exits: u32,
     pub url: Option<String>,
+    pub route: Option<RouteState>,
+    pub asleep: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -48,6 +48,10 @@ pub async fn answer(machine: Arc<Machine>, mut connection: Connection) -> io::Re
             let names = look(&machine, &key, move |tree| tree.list_dir(&dir)).await;
             reply(connection, names).await
         }
+        Request::StrayLink(key, dir) => {
+            let link = look(&machine, &key, move |tree| tree.stray_link(&dir)).await;
+            reply(connection, link).await
+        }
         Request::ReadFile(key, path) => {
             let bytes = look(&machine, &key, move |tree| tree.read_file(&path)).await;
             reply(connection, bytes).await

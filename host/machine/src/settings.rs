@@ -4,9 +4,13 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use setpoint_gateway::AcmeSettings;
 use setpoint_model::Egress;
 
 use crate::Tools;
+
+/// The folder, in the data folder, of the ACME accounts and what they were issued.
+pub const CERTIFICATES: &str = "certificates";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
@@ -17,6 +21,8 @@ pub struct Settings {
     pub domain: String,
     /// How much of its apps' output is kept for each owner. Its other logs get a share of this besides.
     pub log_bytes: u64,
+    /// Where public certificates come from. Without it, the local CA signs for every name.
+    pub acme: Option<AcmeSettings>,
     pub isolation: bool,
     pub egress: Egress,
     pub tools: Tools,
@@ -32,6 +38,7 @@ impl Settings {
             https: (Ipv4Addr::LOCALHOST, 8443).into(),
             domain: "localhost".into(),
             log_bytes: 256 << 20,
+            acme: None,
             isolation: true,
             egress: Egress::default(),
             tools: Tools::default(),

@@ -3,6 +3,7 @@
 //! A deploy does not wait for the disk. A record is trusted during the boot that wrote it, when the page
 //! cache vouches for the files, and after a later boot only if a mark shows that all had been flushed.
 
+mod links;
 mod reading;
 
 use std::collections::BTreeMap;

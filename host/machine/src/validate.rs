@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use crate::error::{Error, Result};
-use crate::protocol::{Command, Origin, Probe, RouteSpec, Spec};
+use crate::protocol::{Backend, Command, Origin, Probe, RouteSpec, Spec};
 use crate::wire::Key;
 
 const MAX_TAG: usize = 1024;
@@ -34,8 +34,7 @@ pub fn unit(key: &Key, tag: &str, spec: &Spec) -> Result<()> {
             }
             command(&spec.command)
         }
-        Spec::Route(RouteSpec::Processes(names)) => names.iter().try_for_each(|it| name(it)),
-        Spec::Route(RouteSpec::Files(files)) => name(&files.checkout).and(path(&files.dir)),
+        Spec::Route(spec) => route(spec),
     }
 }
 
@@ -83,6 +82,16 @@ pub fn path(path: &str) -> Result<()> {
         path,
         "relative to the checkout, without '..'",
     )
+}
+
+fn route(spec: &RouteSpec) -> Result<()> {
+    spec.domains.iter().try_for_each(|domain| name(domain))?;
+    let weight = spec.canary.as_ref().map_or(0, |canary| canary.weight);
+    require(weight <= 100, "weight", &weight.to_string(), "at most 100")?;
+    spec.releases().try_for_each(|it| match &it.backend {
+        Backend::Processes(names) => names.iter().try_for_each(|it| name(it)),
+        Backend::Files(files) => name(&files.checkout).and(path(&files.dir)),
+    })
 }
 
 fn origin(origin: &Origin) -> Result<()> {

@@ -52,6 +52,7 @@ pub enum Request {
     /// Answered with `()`, after which the connection is the workload's: see [`crate::exec`].
     Exec(Key),
     ListDir(Key, String),
+    StrayLink(Key, String),
     ReadFile(Key, String),
     Note(Key, String),
     /// Answered with `()` at once, and then with the page.

@@ -118,6 +118,7 @@ impl Report {
             condition.message.truncate(end);
         }
         self.fields.remove("observedAt");
+        self.fields.remove("figures");
         self.fields
             .insert("observedGeneration".into(), json!(generation));
         self.fields

@@ -125,6 +125,9 @@ spec:
             status:
               description: How the process has fared.
               properties:
+                asleep:
+                  description: Whether it is stopped until its Service's next request.
+                  type: boolean
                 exits:
                   description: How many times it has exited unasked.
                   minimum: 0

@@ -10,3 +10,6 @@ spec:
     kinds: [Service, Disk, Job, EnvGroup]
     operations: [create, update, delete]
   mode: enforce
+  settings:
+    # `setpoint serve` puts its --domain here.
+    domain: $(DOMAIN)

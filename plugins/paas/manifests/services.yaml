@@ -11,6 +11,7 @@ spec:
     singular: service
     shortNames: [svc]
     categories: [paas]
+  uniqueFields: [.spec.domains]
   versions:
     - name: v1
       served: true
@@ -97,6 +98,14 @@ spec:
                   - name
                   - mountPath
                   type: object
+                domains:
+                  description: >-
+                    More host names that it answers at. A name belongs to one Service in the whole
+                    installation.
+                  items:
+                    type: string
+                  maxItems: 20
+                  type: array
                 env:
                   additionalProperties:
                     description: "Text, an integer, a boolean, {secretRef: {name, key, part?}}, {serviceRef: {name, property or envVar}} or {generate: true}."
@@ -113,6 +122,29 @@ spec:
                     minLength: 1
                     type: string
                   maxItems: 20
+                  type: array
+                headers:
+                  description: Headers to set on answers. Of two that match, the later wins.
+                  items:
+                    properties:
+                      name:
+                        description: The header's name.
+                        maxLength: 128
+                        type: string
+                      path:
+                        description: A path pattern, such as /* or /**/*.css.
+                        maxLength: 1024
+                        type: string
+                      value:
+                        description: Its value.
+                        maxLength: 8192
+                        type: string
+                    required:
+                    - path
+                    - name
+                    - value
+                    type: object
+                  maxItems: 100
                   type: array
                 healthCheck:
                   default:
@@ -282,6 +314,45 @@ spec:
                   maximum: 50
                   minimum: 0
                   type: integer
+                routes:
+                  description: >-
+                    Redirects and rewrites. A static site's own file beats them all; then the first
+                    that matches applies.
+                  items:
+                    properties:
+                      destination:
+                        description: A path, or for a redirect also a URL. It may repeat the source's * and :names.
+                        maxLength: 2048
+                        type: string
+                      source:
+                        description: A path pattern, such as /blog/* or /posts/:id.
+                        maxLength: 1024
+                        type: string
+                      type:
+                        description: redirect answers 301, and rewrite serves the destination in the source's place.
+                        enum:
+                        - redirect
+                        - rewrite
+                        type: string
+                    required:
+                    - type
+                    - source
+                    - destination
+                    type: object
+                  maxItems: 500
+                  type: array
+                scaleToZero:
+                  description: >-
+                    Stops the instances while no request comes. The next request waits until they
+                    are back.
+                  properties:
+                    idleSeconds:
+                      default: 900
+                      description: How long no request has to be open.
+                      maximum: 604800
+                      minimum: 1
+                      type: integer
+                  type: object
                 schedule:
                   description: "When a cron service runs its start command: five fields, in UTC."
                   maxLength: 256
@@ -443,6 +514,39 @@ spec:
                       description: The live Deploy's schedule.
                       type: string
                   type: object
+                domains:
+                  description: Its custom domains, and their certificates.
+                  items:
+                    properties:
+                      expiresAt:
+                        description: When the issued certificate expires.
+                        type: string
+                      message:
+                        description: Why it is in this phase.
+                        type: string
+                      name:
+                        description: The host name.
+                        type: string
+                      phase:
+                        description: >-
+                          Local (the installation's own CA signs), Pending, Issued, Failed (it is tried
+                          again) or Refused.
+                        enum:
+                        - Local
+                        - Pending
+                        - Issued
+                        - Failed
+                        - Refused
+                        type: string
+                      url:
+                        description: Where it answers, unless it is refused.
+                        type: string
+                    required:
+                    - name
+                    - phase
+                    - message
+                    type: object
+                  type: array
                 latestDeploy:
                   description: The newest Deploy.
                   type: string

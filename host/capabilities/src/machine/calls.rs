@@ -76,6 +76,17 @@ pub(super) fn link(
     add(
         machine,
         linker,
+        "stray-link",
+        |Call { machine, scope }, (checkout, dir): (String, String)| async move {
+            let link = machine
+                .client
+                .stray_link(scope.namespace(), &checkout, &dir);
+            link.await.map_err(failure)
+        },
+    )?;
+    add(
+        machine,
+        linker,
         "read-file",
         |Call { machine, scope }, (checkout, path): (String, String)| async move {
             machine

@@ -2,8 +2,8 @@
 
 use setpoint_engine::{Failure, Scope};
 use setpoint_machine::protocol::{
-    BranchSpec, CheckoutSpec, Command, DiskSpec, Files, JobSpec, Kind, Mount, Origin, Phase, Probe,
-    ProcessSpec, RouteSpec, Spec, State, TaskSpec,
+    BranchSpec, CheckoutSpec, Command, DiskSpec, JobSpec, Kind, Mount, Origin, Phase, Probe,
+    ProcessSpec, Spec, State, TaskSpec,
 };
 
 use super::{url_part, wit};
@@ -41,12 +41,7 @@ pub(super) fn spec(spec: wit::Spec, scope: &Scope) -> Result<Spec, Failure> {
             },
             stop_grace_seconds: spec.stop_grace_seconds,
         }),
-        wit::Spec::Route(wit::RouteSpec::Processes(names)) => {
-            Spec::Route(RouteSpec::Processes(names))
-        }
-        wit::Spec::Route(wit::RouteSpec::Files(wit::Files { checkout, dir })) => {
-            Spec::Route(RouteSpec::Files(Files { checkout, dir }))
-        }
+        wit::Spec::Route(spec) => Spec::Route(super::route::spec(spec)),
     })
 }
 
@@ -119,6 +114,8 @@ pub(super) fn state(
         used_bytes,
         exits,
         url,
+        route,
+        asleep,
     }: State,
 ) -> wit::State {
     let phase = match phase {
@@ -142,5 +139,7 @@ pub(super) fn state(
         used_bytes,
         exits,
         url,
+        route: route.map(super::route::state),
+        asleep,
     }
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod convert;
+mod route;
 mod url_part;
 
 use std::sync::Arc;

@@ -33,7 +33,10 @@ struct Manifest {
 /// The folders that a backup holds, relative to the data folder.
 fn folders() -> impl Iterator<Item = &'static Path> {
     let machine = setpoint_machine::backup_folders().iter().copied();
-    [BLOBS, REPOS].into_iter().chain(machine).map(Path::new)
+    [BLOBS, setpoint_machine::CERTIFICATES, REPOS]
+        .into_iter()
+        .chain(machine)
+        .map(Path::new)
 }
 
 /// Whether the path is among a checkout's or a disk's own files, the only places that can have links.

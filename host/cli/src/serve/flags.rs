@@ -78,6 +78,8 @@ pub struct Flags {
     /// A Service answers at NAME.NAMESPACE.DOMAIN
     #[arg(long, env = "SETPOINT_DOMAIN", default_value = "localhost", value_parser = domain)]
     pub domain: String,
+    #[command(flatten)]
+    pub acme: super::acme::Acme,
     /// Run builds and apps as plain processes, with all of your access. Only for your own code
     #[arg(long, env = "SETPOINT_NO_ISOLATION", value_parser = BoolishValueParser::new())]
     pub no_isolation: bool,
@@ -150,6 +152,7 @@ impl Flags {
             https: self.https,
             domain: self.domain.clone(),
             log_bytes: u64::from(self.log_mib.get()) << 20,
+            acme: self.acme.settings()?,
             isolation: !self.no_isolation,
             egress: self.egress(),
             tools,

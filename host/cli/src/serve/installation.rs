@@ -39,9 +39,9 @@ pub async fn open(
         grants: built.grants,
     };
     let components: Vec<_> = setpoint_builtin::COMPONENTS.iter().map(component).collect();
-    engine
-        .install_builtins(&components, setpoint_builtin::MANIFESTS)
-        .await?;
+    let manifests = setpoint_builtin::MANIFESTS.iter();
+    let manifests = Vec::from_iter(manifests.map(|it| it.replace("$(DOMAIN)", &flags.domain)));
+    engine.install_builtins(&components, &manifests).await?;
 
     // Whoever can write this folder is the administrator, so deleting the file is the way back in.
     let token_file = data_dir.join(ADMIN_TOKEN);

@@ -1,5 +1,6 @@
 //! `setpoint serve`: puts the control plane together, and runs it until a signal comes.
 
+mod acme;
 mod flags;
 mod housekeeping;
 mod installation;

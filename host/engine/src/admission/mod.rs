@@ -16,6 +16,7 @@ mod review;
 mod revisions;
 mod secrets;
 mod stage;
+mod unique;
 mod verdict;
 mod webhooks;
 
@@ -137,6 +138,7 @@ impl Stage<'_> {
             ));
         }
         let same_content = !change.flags.new_generation;
+        self.check_unique(kind, key, &object, before.as_ref())?;
         change.owner = owner;
         change.sealed = sealed;
         if let Some((definition, revision)) = &kind.source {

@@ -6,6 +6,7 @@ mod connection;
 mod dependents;
 mod drive;
 mod failure;
+mod figures;
 mod finalize;
 mod hold;
 mod observations;

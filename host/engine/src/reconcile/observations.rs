@@ -10,6 +10,7 @@ use parking_lot::RwLock;
 use setpoint_model::ObjectKey;
 use setpoint_store::Entry;
 
+use super::figures::Figures;
 use crate::Engine;
 
 /// How long a stored status stands after a restart, while its observer cannot be reached.
@@ -84,6 +85,7 @@ impl Observation {
 
 pub(super) struct Observations {
     seen: RwLock<HashMap<ObjectKey, Observation>>,
+    pub figures: Figures,
     started: Timestamp,
 }
 
@@ -91,6 +93,7 @@ impl Default for Observations {
     fn default() -> Self {
         Self {
             seen: RwLock::default(),
+            figures: Figures::default(),
             started: Timestamp::now(),
         }
     }
@@ -121,10 +124,12 @@ impl Observations {
 
     pub fn forget(&self, key: &ObjectKey) {
         self.seen.write().remove(key);
+        self.figures.set(key, None);
     }
 
     /// Stops the observation from staying current, and says when it expires.
     pub fn doubt(&self, key: &ObjectKey) -> Timestamp {
+        self.figures.set(key, None);
         let (at, lifetime) =
             self.seen
                 .write()

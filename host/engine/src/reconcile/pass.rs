@@ -35,6 +35,8 @@ pub(super) struct Pass<'e> {
     pub held: Option<Hold>,
     /// Takes effect if the pass commits.
     pub observation: Option<Observation>,
+    /// The observation's `status.figures`.
+    figures: Option<serde_json::Value>,
 }
 
 pub(super) async fn run(engine: Arc<Engine>, key: ObjectKey) {
@@ -93,6 +95,7 @@ async fn attempt(engine: &Arc<Engine>, key: &ObjectKey) -> Result<Done, Error> {
         done: Done::default(),
         held: None,
         observation: None,
+        figures: None,
     };
     pass.stage.rely_on(std::slice::from_ref(&pass.entry));
     if let Err(failure) = pass.plan().await {
@@ -101,7 +104,9 @@ async fn attempt(engine: &Arc<Engine>, key: &ObjectKey) -> Result<Done, Error> {
     engine.reconciler.holds.set(key, pass.held.take());
     pass.stage.commit().await?;
     if let Some(observation) = pass.observation {
-        engine.reconciler.observations.record(key, observation);
+        let observations = &engine.reconciler.observations;
+        observations.record(key, observation);
+        observations.figures.set(key, pass.figures);
     }
     // A plan has no time to wait for, and nobody to protect from its pace.
     Ok(if engine.rehearsal.is_some() {
@@ -155,6 +160,7 @@ impl Pass<'_> {
 
     /// Stages the object's status, with `Synced` as this pass found it.
     pub fn report(&mut self, mut report: Report, failure: Option<Failure>) -> Result<(), Error> {
+        self.figures = report.fields.remove("figures");
         self.report_hold(&mut report);
         if let Some(rehearsal) = &self.engine.rehearsal {
             rehearsal.note_outcome(&self.entry.key, failure.as_ref());

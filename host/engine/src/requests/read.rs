@@ -63,7 +63,7 @@ impl Engine {
         Ok(scale)
     }
 
-    /// The object as every door shows it: as stored, with when its status was last seen to be true.
+    /// The object as every door shows it: as stored, with its figures, and when its status was last seen to be true.
     pub fn render(&self, entry: &Entry) -> Bytes {
         if !entry.flags.has_status {
             return entry.body.clone();
@@ -71,6 +71,9 @@ impl Engine {
         let mut json = Vec::with_capacity(entry.body.len() + 48);
         // A status is the last field and is never empty, so the body ends with its `}` and the object's.
         json.extend_from_slice(&entry.body[..entry.body.len() - 2]);
+        if let Some(figures) = self.figures(entry) {
+            write!(json, ",\"figures\":{figures}").expect("a vector takes any write");
+        }
         write!(
             json,
             ",\"observedAt\":\"{:.3}\"}}}}",

@@ -160,6 +160,7 @@ async fn replacing_the_app_under_load_loses_no_post() {
         assert_eq!(client.get("/").await.status(), 200);
         let next = Echo::start("app").await;
         let [next_upstream] = site.route([next.address]);
+        upstream.set_healthy(false);
         upstream.drained().await;
         drop(std::mem::replace(&mut app, next));
         upstream = next_upstream;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 use rustix::fs::{CWD, FileType, Mode, mknodat};
@@ -18,9 +18,13 @@ fn site(files: &[(&str, &str)]) -> (Site, PathBuf) {
         fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
         fs::write(root.join(name), content).unwrap();
     }
-    let folder = Dir::open_ambient_dir(&root, cap_std::ambient_authority()).unwrap();
-    site.gateway.set_route(HOST, Target::Files(folder));
+    publish(&site, &root);
     (site, root)
+}
+
+fn publish(site: &Site, root: &Path) {
+    let folder = Dir::open_ambient_dir(root, cap_std::ambient_authority()).unwrap();
+    site.serve(Target::Files(setpoint_gateway::Site::new(folder)));
 }
 
 #[tokio::test]
@@ -96,6 +100,8 @@ async fn nothing_hidden_special_or_outside_is_served() {
         "/circle",
         "/pipe",
         "/sub/",
+        "/sub",
+        "/sub//file",
         "/sub/file/",
         "/%00",
         "/%ff",
@@ -119,6 +125,7 @@ async fn an_etag_holds_until_the_file_changes() {
         .to_str()
         .unwrap()
         .to_owned();
+    publish(&site, &root);
     let condition = format!("\"other\", W/{etag}");
     assert_eq!(
         client
@@ -128,6 +135,7 @@ async fn an_etag_holds_until_the_file_changes() {
         304
     );
     fs::write(root.join("file"), "three").unwrap();
+    publish(&site, &root);
     assert_eq!(
         text(
             &client
@@ -153,11 +161,11 @@ async fn an_etag_holds_until_the_file_changes() {
 
 #[tokio::test]
 async fn a_large_file_is_served_whole_and_in_ranges() {
-    let content: String = (0..50_000).map(|n| format!("{n:06}")).collect();
+    let content: String = (0..500_000).map(|n| format!("{n:06}")).collect();
     let (site, _) = site(&[("big", &content)]);
     let mut client = site.client().await;
     assert!(text(&client.get("/big").await) == content);
-    for (first, last) in [(6, 11), (1000, 200_000)] {
+    for (first, last) in [(6, 11), (1000, 700_000)] {
         let answer = client
             .send(
                 "GET",
@@ -169,11 +177,11 @@ async fn a_large_file_is_served_whole_and_in_ranges() {
         assert!(answer.status() == 206 && text(&answer) == &content[first..=last]);
         assert_eq!(
             answer.headers()["content-range"],
-            format!("bytes {first}-{last}/300000")
+            format!("bytes {first}-{last}/3000000")
         );
     }
     let answer = client
-        .send("GET", "/big", &[("range", "bytes=300000-")], "")
+        .send("GET", "/big", &[("range", "bytes=3000000-")], "")
         .await;
-    assert!(answer.status() == 416 && answer.headers()["content-range"] == "bytes */300000");
+    assert!(answer.status() == 416 && answer.headers()["content-range"] == "bytes */3000000");
 }

@@ -11,7 +11,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
-use setpoint_gateway::{Authority, Gateway, Target, Upstream};
+use setpoint_gateway::{Authority, Gateway, Route, Target, Upstream};
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -44,13 +44,17 @@ impl Site {
 
     /// Routes `HOST` to these apps, as healthy.
     pub fn route<const N: usize>(&self, apps: [SocketAddr; N]) -> [Arc<Upstream>; N] {
-        let upstreams = apps.map(Upstream::new);
+        let upstreams = apps.map(|address| Upstream::new("app", address));
         upstreams
             .iter()
             .for_each(|upstream| upstream.set_healthy(true));
-        self.gateway
-            .set_route(HOST, Target::Upstreams(upstreams.to_vec()));
+        self.serve(Target::Upstreams(upstreams.to_vec()));
         upstreams
+    }
+
+    pub fn serve(&self, target: Target) {
+        let route = Route::new("team", "web", target);
+        self.gateway.set_route(HOST, route.into(), None);
     }
 
     #[expect(deprecated, reason = "ring is the one provider in the tree")]

@@ -5,4 +5,6 @@ mod certificates;
 mod draining;
 mod files;
 mod fixture;
+mod framing;
 mod proxying;
+mod records;

@@ -6,7 +6,7 @@ pub mod disk;
 pub mod job;
 mod probe;
 pub mod process;
-mod route;
+pub mod route;
 pub mod task;
 
 pub use job::JobSlots;

@@ -9,6 +9,7 @@ use tokio::time::{Instant, interval_at, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::probe::{self, Health};
+use super::route::Nap;
 use crate::machine::Unit;
 use crate::protocol::{Kind, Phase, ProcessSpec};
 use crate::tree::Tree;
@@ -30,14 +31,19 @@ pub async fn run(unit: Unit, spec: ProcessSpec) {
     let mut backoff = Duration::ZERO;
     while let Some(tree) = unit.unless_stopped(checkout(&unit, &spec)).await {
         let started = Instant::now();
+        let nap = Nap::allow(&unit);
         let settings = machine.settings();
         match machine
             .launcher
             .launch(&settings, &unit.key, &spec.command, &tree, Role::Process)
             .await
         {
-            Ok(workload) => attend(&unit, &spec, &tree, workload).await,
+            Ok(workload) => attend(&unit, &spec, &tree, workload, &nap).await,
             Err(error) => unit.set(Phase::Failed, error),
+        }
+        if nap.sleep_through().await {
+            backoff = Duration::ZERO;
+            continue;
         }
         if started.elapsed() >= STABLE {
             backoff = Duration::ZERO;
@@ -66,13 +72,20 @@ async fn checkout(unit: &Unit, spec: &ProcessSpec) -> Arc<Tree> {
 }
 
 /// Sees one run of the command to its end.
-async fn attend(unit: &Unit, spec: &ProcessSpec, tree: &Tree, mut workload: Workload) {
+async fn attend(
+    unit: &Unit,
+    spec: &ProcessSpec,
+    tree: &Tree,
+    mut workload: Workload,
+    nap: &Nap<'_>,
+) {
     let routes = &unit.machine.routes;
-    let upstream = Upstream::new(workload.address);
+    let upstream = Upstream::new(&unit.key.name, workload.address);
     routes.set_upstream(&unit.key, Some(upstream.clone()));
     let exit = unit
-        .unless_stopped(observe(unit, spec, &mut workload, &upstream))
-        .await;
+        .unless_stopped(nap.unless_begun(observe(unit, spec, &mut workload, &upstream)))
+        .await
+        .flatten();
     upstream.set_healthy(false);
     routes.set_upstream(&unit.key, None);
     match &exit {

@@ -1,109 +1,154 @@
 //! Keeps the gateway's table in step with routes and the processes that they name.
 
+mod hosts;
+mod routed;
+mod sleep;
+
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use setpoint_gateway::{Gateway, Target, Upstream};
+use setpoint_gateway::{Gateway, Upstream};
 
+use self::hosts::Hosts;
+use self::routed::Routed;
+use self::sleep::Cues;
 use crate::error::Result;
-use crate::protocol::{Kind, RouteSpec};
+use crate::machine::Unit;
+use crate::protocol::{RouteSpec, RouteState};
+use crate::settings::Settings;
 use crate::tree::Tree;
 use crate::wire::Key;
 
+pub use sleep::Nap;
+
+/// The least time between two reports of a canary's figures.
+const FIGURES_INTERVAL: Duration = Duration::from_millis(500);
+
 pub struct Routes {
-    gateway: Gateway,
-    domain: String,
-    port: u16,
+    pub gateway: Gateway,
     table: Mutex<Table>,
 }
 
-#[derive(Default)]
 struct Table {
-    routes: HashMap<Key, Backend>,
+    routes: HashMap<Key, Routed>,
     upstreams: HashMap<Key, Arc<Upstream>>,
-}
-
-enum Backend {
-    Processes(Vec<Key>),
-    /// Holds the files on disk.
-    Files {
-        _tree: Arc<Tree>,
-    },
+    cues: HashMap<Key, Cues>,
+    hosts: Hosts,
 }
 
 impl Table {
-    fn target(&self, processes: &[Key]) -> Target {
-        let running = processes.iter().filter_map(|key| self.upstreams.get(key));
-        Target::Upstreams(running.cloned().collect())
+    fn publish(&mut self, key: &Key) {
+        if let Some(routed) = self.routes.get(key) {
+            let route = routed.for_gateway(key, &self.upstreams);
+            self.hosts.serve(key, route.into(), &routed.changed);
+        }
+    }
+
+    fn naming(&self, process: &Key) -> impl Iterator<Item = &Key> {
+        let names = move |routed: &Routed| routed.processes().any(|key| key == process);
+        (self.routes.iter()).filter_map(move |(key, routed)| names(routed).then_some(key))
     }
 }
 
 impl Routes {
-    pub fn new(gateway: Gateway, domain: &str, port: u16) -> Self {
+    pub fn new(gateway: Gateway, settings: &Settings, port: u16) -> Self {
         Self {
+            table: Mutex::new(Table {
+                routes: HashMap::new(),
+                upstreams: HashMap::new(),
+                cues: HashMap::new(),
+                hosts: Hosts::new(gateway.clone(), settings, port),
+            }),
             gateway,
-            domain: domain.into(),
-            port,
-            table: Mutex::default(),
         }
-    }
-
-    fn host(&self, route: &Key) -> String {
-        format!("{}.{}.{}", route.name, route.ns, self.domain)
     }
 
     /// Returns the URL. On an error, what was routed before stays so.
     pub fn set(
         &self,
-        route: &Key,
+        key: &Key,
         spec: RouteSpec,
-        checkout: impl FnOnce(&str) -> Result<Arc<Tree>>,
+        checkout: impl Fn(&str) -> Result<Arc<Tree>>,
     ) -> Result<String> {
-        let mut table = self.table.lock();
-        let (target, backend) = match &spec {
-            RouteSpec::Processes(names) => {
-                let keys: Vec<_> = names
-                    .iter()
-                    .map(|name| Key::new(&route.ns, Kind::Process, name))
-                    .collect();
-                (table.target(&keys), Backend::Processes(keys))
-            }
-            RouteSpec::Files(files) => {
-                let tree = checkout(&files.checkout)?;
-                (
-                    Target::Files(tree.open_dir(&files.dir)?),
-                    Backend::Files { _tree: tree },
-                )
-            }
-        };
-        let host = self.host(route);
-        self.gateway.set_route(&host, target);
-        table.routes.insert(route.clone(), backend);
-        Ok(match self.port {
-            443 => format!("https://{host}"),
-            port => format!("https://{host}:{port}"),
-        })
+        let table = &mut *self.table.lock();
+        let routed = Routed::new(key, spec, table.routes.get(key), checkout)?;
+        let heirs = table.hosts.claim(key, &routed.spec.domains);
+        if !routed.activity.as_ref().is_some_and(|it| it.is_dormant()) {
+            table.wake(&routed);
+        }
+        table.routes.insert(key.clone(), routed);
+        heirs.iter().chain([key]).for_each(|key| table.publish(key));
+        Ok(table.hosts.url(key))
     }
 
-    pub fn remove(&self, route: &Key) {
-        let mut table = self.table.lock();
-        self.gateway.remove_route(self.host(route));
-        table.routes.remove(route);
+    pub fn remove(&self, key: &Key) {
+        let table = &mut *self.table.lock();
+        if let Some(activity) = table.routes.remove(key).and_then(|routed| routed.activity) {
+            activity.resume();
+        }
+        for heir in table.hosts.release(key) {
+            table.publish(&heir);
+        }
     }
 
     pub fn set_upstream(&self, process: &Key, upstream: Option<Arc<Upstream>>) {
-        let mut table = self.table.lock();
+        let table = &mut *self.table.lock();
         match upstream {
             Some(upstream) => table.upstreams.insert(process.clone(), upstream),
             None => table.upstreams.remove(process),
         };
-        for (route, backend) in &table.routes {
-            if let Backend::Processes(keys) = backend
-                && keys.contains(process)
-            {
-                self.gateway.set_route(self.host(route), table.target(keys));
+        for key in Vec::from_iter(table.naming(process).cloned()) {
+            table.publish(&key);
+        }
+    }
+
+    pub fn change_settings(&self, settings: &Settings) {
+        let table = &mut *self.table.lock();
+        if table.hosts.use_acme(settings) {
+            for key in Vec::from_iter(table.routes.keys().cloned()) {
+                table.publish(&key);
             }
         }
     }
+
+    pub fn state(&self, key: &Key) -> Option<RouteState> {
+        let table = self.table.lock();
+        let routed = table.routes.get(key)?;
+        let breach = routed.tally.as_ref().and_then(|tally| tally.breach());
+        Some(RouteState {
+            domains: table.hosts.states(key, &routed.spec.domains),
+            traffic: routed.traffic(breach.is_some()),
+            breach,
+        })
+    }
+}
+
+/// Reports what changes, and lets the route's processes sleep.
+pub async fn run(unit: Unit) {
+    let (routes, key) = (&unit.machine.routes, &unit.key);
+    let parts = |routed: &Routed| (routed.changed.clone(), routed.tally.clone());
+    let Some((changed, tally)) = routes.table.lock().routes.get(key).map(parts) else {
+        return unit.stopped().await;
+    };
+    let report = || {
+        let route = routes.state(key);
+        unit.update(|state| state.route = route);
+    };
+    let domains = async {
+        loop {
+            report();
+            changed.notified().await;
+        }
+    };
+    let figures = async {
+        while let Some(tally) = &tally {
+            tally.changed().await;
+            report();
+            tokio::time::sleep(FIGURES_INTERVAL).await;
+        }
+    };
+    let all = futures::future::join3(domains, figures, routes.sleep_when_idle(key));
+    let _: Option<((), (), ())> = unit.unless_stopped(all).await;
 }

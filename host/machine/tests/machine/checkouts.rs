@@ -134,10 +134,13 @@ async fn no_link_leads_out_of_a_checkout() {
     assert_eq!(rig.client.list_dir(NS, "src", "out").await, Ok(None));
 
     let files = |dir: &str| {
-        Spec::Route(RouteSpec::Files(Files {
-            checkout: "src".into(),
-            dir: dir.into(),
-        }))
+        Spec::Route(
+            Backend::Files(Files {
+                checkout: "src".into(),
+                dir: dir.into(),
+            })
+            .into(),
+        )
     };
     rig.put("site", files("public")).await;
     let refused = rig.client.put(NS, "site", "2", files("out")).await;

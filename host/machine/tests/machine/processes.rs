@@ -113,7 +113,7 @@ async fn many_processes_start_at_once() {
         let state = rig.settled(Kind::Process, name).await;
         assert_eq!((state.phase, state.exits), (Phase::Ready, 0), "{state:?}");
     }
-    rig.put("site", Spec::Route(RouteSpec::Processes(names)))
+    rig.put("site", Spec::Route(Backend::Processes(names).into()))
         .await;
     assert_eq!(rig.fetch("/").await, "app");
 }

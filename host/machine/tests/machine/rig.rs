@@ -155,8 +155,11 @@ impl Rig {
             state.message,
             self.log("src").await
         );
-        self.put("site", Spec::Route(RouteSpec::Processes(vec![name.into()])))
-            .await;
+        self.put(
+            "site",
+            Spec::Route(Backend::Processes(vec![name.into()]).into()),
+        )
+        .await;
         self.pid(name).unwrap()
     }
 

@@ -29,6 +29,13 @@ pub struct DefinitionSpec {
     /// A child of this kind may ask, by the annotation `setpoint/standalone`, to be written and not owned.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub standalone: bool,
+    /// Fields, such as `.spec.hosts`, of which no two objects may share a value or a list's item, in any namespace.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(
+        length(max = 8),
+        inner(regex(pattern = r"^\.spec(\.[A-Za-z0-9_-]+)+$"))
+    )]
+    pub unique_fields: Vec<String>,
     /// The Composition for composites that choose none.
     pub default_composition_ref: Option<Reference>,
     /// The Composition for all composites, whatever they choose.

@@ -130,13 +130,23 @@ impl Build<'_> {
         let site = recipe
             .start
             .is_none()
-            .then(|| find_site(&folder, &recipe, &self.spec))
+            .then(|| self.site(&folder, &recipe))
             .transpose()?;
         Ok(Outcome::Built(Artifact {
             runtime: recipe.runtime,
             publish_dir: site.map(|dir| join(&root, dir.as_str())),
             start: recipe.start.map(|command| Launch { command, dir: root }),
         }))
+    }
+
+    fn site(&self, folder: &Folder, recipe: &Recipe) -> Result<String, Failure> {
+        let found = find_site(folder, recipe, &self.spec);
+        // A folder that is itself a stray link is not found, and the link is the better cause to give.
+        let dir = found.as_ref().ok().or(self.spec.build.publish_dir.as_ref());
+        if let Some(dir) = dir.filter(|_| self.status.artifact.is_none()) {
+            folder.check_links(dir)?;
+        }
+        found
     }
 
     /// None once the job has succeeded.

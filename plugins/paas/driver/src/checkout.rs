@@ -78,6 +78,24 @@ impl Folder<'_> {
     }
 }
 
+impl Folder<'_> {
+    /// Fails if a site in this folder would lack a file, because a link to it leads outside.
+    pub fn check_links(&self, dir: &str) -> Result<(), Failure> {
+        let Some(link) = self.look(dir, machine::stray_link)? else {
+            return Ok(());
+        };
+        let is_on_the_way = format!("{}/", join(self.root, dir)).starts_with(&format!("{link}/"));
+        let limit = match is_on_the_way {
+            true => "the repository",
+            false => "the folder that is published",
+        };
+        let message = format!(
+            "the symbolic link {link:?} leads out of {limit}; remove it, or put a copy in its place"
+        );
+        Err(Failure::new(UNBUILDABLE, message))
+    }
+}
+
 impl Files for Folder<'_> {
     fn list(&self, dir: &str) -> Result<Option<Vec<String>>, Failure> {
         self.look(dir, machine::list_dir)

@@ -15,12 +15,16 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
         Unit::Due => return start(object),
     };
     let reason = match state.phase {
+        Phase::Ready if state.asleep => "Sleeping",
         Phase::Ready => "Healthy",
         Phase::Working => "Starting",
         Phase::Failed | Phase::Stopping => "Unhealthy",
     };
     Ok(Survey::new(
-        InstanceStatus { exits: state.exits },
+        InstanceStatus {
+            exits: state.exits,
+            asleep: state.asleep,
+        },
         Condition::ready(state.phase == Phase::Ready, reason, state.message),
     ))
 }

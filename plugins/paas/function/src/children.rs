@@ -91,6 +91,8 @@ impl Pass<'_> {
                 .clone()
                 .zip(dir)
                 .map(|(build, dir)| Site { build, dir }),
+            canary: None,
+            ingress: self.spec.ingress.clone(),
         })
     }
 

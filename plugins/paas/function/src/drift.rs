@@ -67,6 +67,7 @@ impl Pass<'_> {
             || self.world.routes.0.contains_key(&self.service.name);
         (self.history.live().is_none() && is_public && is_wanted).then(|| RouteSpec {
             deploy: deploy.name.clone(),
+            ingress: self.spec.ingress.clone(),
             ..RouteSpec::default()
         })
     }

@@ -13,6 +13,7 @@ mod resolve;
 mod retention;
 mod rollout;
 mod runs;
+mod sleep;
 mod stopping;
 mod timings;
 mod world;

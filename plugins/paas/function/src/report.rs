@@ -58,6 +58,7 @@ impl Pass<'_> {
         });
         ServiceStatus {
             url: route.and_then(|route| route.status.url.clone()),
+            domains: route.map_or_else(Vec::new, |route| route.status.domains.clone()),
             live_deploy: live.map(|live| live.name.clone()),
             latest_deploy: self.latest.clone(),
             rollback_target: self
@@ -135,6 +136,7 @@ impl Pass<'_> {
             ),
             None => Condition::ready(true, "Serving", format!("{} is live", live.name)),
         };
+        let healthy = self.allow_for_sleep(&instances, healthy, &mut ready);
         if let Some(missing) = self.resolve(&live.status.template).missing {
             ready.message += &format!("; {}", missing.message);
         }

@@ -137,32 +137,7 @@ pub struct InstanceSpec {
 pub struct InstanceStatus {
     /// How many times it has exited unasked.
     pub exits: u32,
-}
-
-/// Where the traffic for the host name goes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct RouteSpec {
-    /// The Deploy that takes the traffic.
-    pub deploy: String,
-    /// The Instances that share it, while they are healthy.
-    pub instances: Vec<String>,
-    /// Files to serve in place of Instances.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub site: Option<Site>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Site {
-    /// The Build that holds the files.
-    pub build: String,
-    /// Their folder, from the repository's root.
-    pub dir: String,
-}
-
-/// Where the gateway serves it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct RouteStatus {
-    /// The public URL.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub url: Option<String>,
+    /// Whether it is stopped until its Service's next request.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub asleep: bool,
 }

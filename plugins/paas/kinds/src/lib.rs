@@ -9,16 +9,18 @@ mod env;
 mod fingerprint;
 mod git_url;
 mod hooks;
+mod ingress;
 mod job;
 mod preview;
 mod quantity;
 mod resources;
+mod route;
 mod service;
 mod source;
 
 pub use children::{
     Artifact, BranchSpec, BranchStatus, BuildSpec, BuildStatus, InstanceSpec, InstanceStatus,
-    Launch, Recipe, RouteSpec, RouteStatus, Site,
+    Launch, Recipe,
 };
 pub use config::{
     Config, DEPLOY_LATER, EnvGroupSpec, EnvGroupStatus, SecretFile, SecretFiles, SecretKey,
@@ -30,6 +32,9 @@ pub use env::{Env, EnvValue, SecretRef, ServiceProperty, ServiceRef, UrlPart};
 pub use fingerprint::fingerprint;
 pub use git_url::Reach;
 pub use hooks::{HookKey, Hooks, PUSHED};
+pub use ingress::{
+    DomainPhase, DomainStatus, HeaderRule, Ingress, PathRule, PathRuleType, ScaleToZero,
+};
 pub use job::{
     ExecSpec, ExecStatus, JobPhase, JobSpec, JobStatus, JobTrigger, PreDeploy, TaskSpec, TaskStatus,
 };
@@ -38,6 +43,7 @@ pub use preview::{
 };
 pub use quantity::Quantity;
 pub use resources::Resources;
+pub use route::{Breach, RouteCanary, RouteSpec, RouteStatus, Site};
 pub use service::{
     BuildSettings, HealthCheck, Memory, ServiceSpec, ServiceStatus, ServiceType, StartSettings,
     Template,

@@ -11,6 +11,8 @@ use crate::{DeployStatus, Env, SecretFiles, Source};
 pub struct ServiceSpec {
     #[serde(flatten)]
     pub template: Template,
+    #[serde(flatten)]
+    pub ingress: crate::Ingress,
     /// Stops every instance and takes no Deploy, until it is false again. Builds and history stay.
     #[serde(default, skip_serializing_if = "is_default")]
     pub suspended: bool,
@@ -149,6 +151,9 @@ pub struct ServiceStatus {
     /// Where the Service answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// Its custom domains, and their certificates.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub domains: Vec<crate::DomainStatus>,
     /// The Deploy that takes the traffic.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub live_deploy: Option<String>,

@@ -12,7 +12,7 @@ const SYSTEM: [&str; 11] = [
 const OCCUPIED: [&str; 4] = ["/app", "/home", "/home/app", "/tmp"];
 const USERS: [&str; 2] = ["Service", "Instance"];
 
-pub fn review(request: &Review) -> Verdict {
+pub fn review(request: &Review<crate::Settings>) -> Verdict {
     let disk = &request.object;
     if request.operation == Operation::Delete {
         // Its owner drops it in the pass that takes it out of its Service, and the machine waits for the instance.
@@ -35,7 +35,7 @@ pub fn review(request: &Review) -> Verdict {
 }
 
 /// For a Service that has passed its other checks.
-pub fn review_claim(request: &Review) -> Verdict {
+pub fn review_claim(request: &Review<crate::Settings>) -> Verdict {
     let service = &request.object;
     let claim = &service.spec["disk"]["name"];
     let is_new = (request.old_object.as_ref()).is_none_or(|old| old.spec["disk"]["name"] != *claim);
@@ -50,7 +50,7 @@ pub fn review_claim(request: &Review) -> Verdict {
 
 /// A Service uses the disk that it names, that its live Deploy names, and that an Instance still has.
 fn refuse_if_used(
-    request: &Review,
+    request: &Review<crate::Settings>,
     disk: &str,
     except: Option<&String>,
     refuse: impl FnOnce(String) -> Verdict,

@@ -5,7 +5,7 @@ use setpoint_sdk::prelude::*;
 
 const SERVICE: &str = "service";
 
-pub fn review(request: &Review) -> Verdict {
+pub fn review(request: &Review<crate::Settings>) -> Verdict {
     let spec = &request.object.spec;
     if request.operation != Operation::Create || request.user.name.starts_with("composition:") {
         return Verdict::allow();

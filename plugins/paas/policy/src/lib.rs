@@ -2,6 +2,7 @@
 
 mod disks;
 mod env;
+mod ingress;
 mod jobs;
 mod source;
 
@@ -11,8 +12,14 @@ use setpoint_sdk::prelude::*;
 /// It only copies the URL of a Service that was admitted.
 const PREVIEWS: &str = "composition:previews.setpoint";
 
+#[derive(Default, Deserialize, JsonSchema)]
+struct Settings {
+    /// The installation's domain, under which no Service may choose a name.
+    domain: Option<String>,
+}
+
 #[policy]
-fn review(request: Review) -> Verdict {
+fn review(request: Review<Settings>) -> Verdict {
     match (&*request.object.api_version, &*request.object.kind) {
         (API_VERSION, "Disk") => return disks::review(&request),
         (API_VERSION, "Job") => return jobs::review(&request),
@@ -39,6 +46,7 @@ fn review(request: Review) -> Verdict {
         env::check_all(&request.object),
         jobs::check_service(spec),
         disks::check_service(spec),
+        ingress::check(spec, request.settings.domain.as_deref()),
         unused_settings(spec),
     ];
     match found.into_iter().flatten().collect() {

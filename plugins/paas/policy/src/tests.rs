@@ -9,7 +9,7 @@ fn from(url: &str) -> Value {
 }
 
 fn refused(spec: Value) -> Vec<String> {
-    let verdict = review(Review::create(service(spec), NoSettings {}).unwrap());
+    let verdict = review(Review::create(service(spec), Settings::default()).unwrap());
     verdict
         .violations()
         .iter()
@@ -19,33 +19,33 @@ fn refused(spec: Value) -> Vec<String> {
 
 #[test]
 fn a_local_url_needs_an_administrator_when_it_is_new_or_changed() {
-    let allowed = |request: Result<Review, Failure>, admin| {
+    let allowed = |request: Result<Review<Settings>, Failure>, admin| {
         let mut request = request.unwrap();
         request.user.admin = admin;
         review(request) == Verdict::allow()
     };
     assert!(!allowed(
-        Review::create(from("file:///a"), NoSettings {}),
+        Review::create(from("file:///a"), Settings::default()),
         false
     ));
     assert!(allowed(
-        Review::create(from("file:///a"), NoSettings {}),
+        Review::create(from("file:///a"), Settings::default()),
         true
     ));
     assert!(allowed(
-        Review::update(from("/a"), from("/a"), NoSettings {}),
+        Review::update(from("/a"), from("/a"), Settings::default()),
         false
     ));
     assert!(!allowed(
-        Review::update(from("/a"), from("/b"), NoSettings {}),
+        Review::update(from("/a"), from("/b"), Settings::default()),
         false
     ));
     assert!(allowed(
-        Review::create(from("https://example.com/a"), NoSettings {}),
+        Review::create(from("https://example.com/a"), Settings::default()),
         false
     ));
     assert!(!allowed(
-        Review::create(from("https://u:p@example.com/a"), NoSettings {}),
+        Review::create(from("https://u:p@example.com/a"), Settings::default()),
         true
     ));
 }

@@ -1,0 +1,73 @@
+//! A connection to an app, with its buffers.
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use tokio::net::TcpStream;
+use tokio_util::io::poll_read_buf;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const MIN_READ: usize = 8 * 1024;
+/// Large reads make large TLS writes.
+const MAX_READ: usize = 128 * 1024;
+
+pub(crate) struct Connection {
+    pub stream: TcpStream,
+    /// Where a request's head is put together.
+    pub head: Vec<u8>,
+    /// Read, and not yet passed on.
+    pub unread: Bytes,
+    space: BytesMut,
+    read_size: usize,
+}
+
+impl Connection {
+    pub async fn open(address: SocketAddr) -> io::Result<Box<Self>> {
+        let stream = tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await??;
+        stream.set_nodelay(true)?;
+        Ok(Box::new(Self {
+            stream,
+            head: Vec::new(),
+            unread: Bytes::new(),
+            space: BytesMut::new(),
+            read_size: MIN_READ,
+        }))
+    }
+
+    /// Whether the app has neither closed it nor spoken out of turn. This makes a system call only if it has.
+    pub fn is_quiet(&self) -> bool {
+        let read = self.stream.try_read(&mut [0]);
+        read.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    }
+
+    /// Adds to `unread`. False at the end of the stream.
+    pub fn poll_fill(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<bool>> {
+        ready!(self.stream.poll_read_ready(cx))?;
+        // The space can be used again only once nothing points into it.
+        let earlier = std::mem::take(&mut self.unread);
+        self.space.extend_from_slice(&earlier);
+        drop(earlier);
+        self.space.reserve(self.read_size);
+        let read = poll_read_buf(Pin::new(&mut self.stream), cx, &mut self.space);
+        self.unread = self.space.split().freeze();
+        let count = ready!(read)?;
+        if count >= self.read_size {
+            self.read_size = (self.read_size * 16).min(MAX_READ);
+        }
+        Poll::Ready(Ok(count > 0))
+    }
+
+    /// Gives back what one large message took.
+    pub fn shrink(&mut self) {
+        self.unread = Bytes::new();
+        if self.read_size > MIN_READ {
+            (self.space, self.read_size) = (BytesMut::new(), MIN_READ);
+        }
+        self.head.clear();
+        self.head.shrink_to(MIN_READ);
+    }
+}

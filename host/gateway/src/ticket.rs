@@ -1,0 +1,120 @@
+//! Follows a request to its last byte, and then records it.
+
+use std::io;
+use std::net::IpAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::{Instant, SystemTime};
+
+use bytes::Bytes;
+use http::request::Parts;
+use http::{Method, Uri};
+use hyper::body::{Frame, SizeHint};
+
+use crate::activity::Visit;
+use crate::headers::Peer;
+use crate::reply::Body;
+use crate::route::Side;
+use crate::routes::Host;
+use crate::{Finished, Upstream};
+
+/// The status that is recorded when the client left before any answer, as nginx has it.
+const ABANDONED: u16 = 499;
+
+pub(crate) struct Ticket {
+    pub host: Arc<Host>,
+    pub side: Side,
+    pub upstream: Option<Arc<Upstream>>,
+    pub visit: Option<Visit>,
+    pub started: Instant,
+    pub uri: Uri,
+    pub status: u16,
+    method: Method,
+    client: IpAddr,
+    bytes: u64,
+}
+
+impl Ticket {
+    pub fn new(host: Arc<Host>, head: &Parts, peer: &Peer) -> Self {
+        Self {
+            host,
+            side: Side::Stable,
+            upstream: None,
+            visit: None,
+            started: Instant::now(),
+            uri: head.uri.clone(),
+            status: ABANDONED,
+            method: head.method.clone(),
+            client: peer.address,
+            bytes: 0,
+        }
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        let route = &self.host.route;
+        self.host.records.push(&Finished {
+            time: SystemTime::now(),
+            namespace: &route.namespace,
+            route: &route.name,
+            release: &route.release(self.side).label,
+            host: &self.host.name,
+            upstream: self.upstream.as_ref().map_or("", |it| it.name()),
+            method: self.method.as_str(),
+            path: self.uri.path(),
+            client: self.client,
+            status: self.status,
+            bytes: self.bytes,
+            duration: self.started.elapsed(),
+        });
+    }
+}
+
+/// A body that keeps its request open for as long as it lives.
+pub(crate) struct Counted {
+    body: Body,
+    ticket: Option<Ticket>,
+}
+
+impl Counted {
+    /// A tunnel outlives its answer, and takes the ticket along.
+    pub fn new(body: Body, mut ticket: Option<Ticket>) -> Self {
+        let Body::Tunnel(tunnel) = body else {
+            return Self { body, ticket };
+        };
+        tokio::spawn(async move {
+            let sent = tunnel.run().await;
+            ticket.iter_mut().for_each(|ticket| ticket.bytes = sent);
+        });
+        Self {
+            body: Body::default(),
+            ticket: None,
+        }
+    }
+}
+
+impl hyper::body::Body for Counted {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
+        if let (Some(ticket), Some(Ok(frame))) = (&mut self.ticket, &frame) {
+            ticket.bytes += frame.data_ref().map_or(0, Bytes::len) as u64;
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
