@@ -10,3 +10,4 @@ mod functions;
 mod operations;
 mod policies;
 mod services;
+mod workflows;

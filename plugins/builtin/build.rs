@@ -13,9 +13,13 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const TARGET: &str = "wasm32-wasip2";
 const PROFILE: &str = "plugin";
 
-/// Each plugin's crate, which also names its Plugin object, and its grants. A leading `policy-`
-/// is left out of the Plugin's name: it only tells the crate from a dependency.
+/// Each plugin's crate, which also names its Plugin object, and its grants. A leading `policy-` or
+/// `action-` is left out of the Plugin's name: it only tells the crate from a dependency.
 const PLUGINS: &[(&str, &[&str])] = &[
+    ("action-apply", &["resources"]),
+    ("action-approval", &["resources"]),
+    ("action-http", &["http"]),
+    ("action-wait", &["resources"]),
     ("allowed-sources", &[]),
     ("function-auto-ready", &[]),
     ("function-environment-configs", &[]),
@@ -127,7 +131,9 @@ fn components(target_dir: &Path, out: &Path) -> Result<String> {
         let bytes = fs::read(target_dir.join(TARGET).join(PROFILE).join(&file))?;
         let sha256 = hex::encode(Sha256::digest(&bytes));
         fs::write(out.join(&file), bytes)?;
-        let name = name.trim_start_matches("policy-");
+        let name = name
+            .trim_start_matches("policy-")
+            .trim_start_matches("action-");
         entries += &format!(
             "Component {{ name: {name:?}, bytes: include_bytes!({file:?}), sha256: {sha256:?}, grants: &{grants:?} }},"
         );

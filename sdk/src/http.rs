@@ -108,6 +108,14 @@ impl Request {
             .body(body.to_string())
     }
 
+    /// Sends nothing, and fails if the request is unsound, a Secret is missing or the host is not granted.
+    /// In a native test it passes.
+    pub fn check(&self) -> Result<(), Failure> {
+        #[cfg(target_arch = "wasm32")]
+        crate::bindings::http::check(self)?;
+        Ok(())
+    }
+
     /// Any status is a response.
     pub fn send(&self) -> Result<Response, Failure> {
         send(self)

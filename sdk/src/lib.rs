@@ -11,7 +11,7 @@
 //!
 //! The item stays as it was written, so a test calls it directly. The schema of `Settings` or `Input` is derived from the
 //! type, and the server checks each Policy and Composition against it. Drivers and actions reach outside through [`http`]
-//! and [`files`], and drivers also through [`machine`].
+//! and [`files`], drivers also through [`machine`], and actions through [`resources`].
 
 #[doc(hidden)]
 #[path = "glue/mod.rs"]
@@ -27,10 +27,11 @@ pub mod http;
 mod lazy;
 pub mod machine;
 mod object;
+pub mod resources;
 mod review;
 mod schema;
 
-pub use act::Run;
+pub use act::{Preview, Progress, Run};
 pub use compose::{
     Child, Compose, Composed, ConnectionDetail, ConnectionValue, Desired, Matcher, Observed,
     Remark, Requirement, SecretRef, Severity,
@@ -56,8 +57,8 @@ pub mod prelude {
     pub use crate::{
         Action, Change, Child, Compose, Composed, Condition, ConnectionDetail, ConnectionValue,
         Desired, Drive, Driver, Failure, Identity, Instant, Json, Matcher, Metadata, NoSettings,
-        Object, Observation, Observed, Operation, Proposal, Remark, Requirement, Review, Run,
-        SecretRef, Severity, Truth, User, Verdict, Violation, action, driver, files, function,
-        http, machine, policy,
+        Object, Observation, Observed, Operation, Preview, Progress, Proposal, Remark, Requirement,
+        Review, Run, SecretRef, Severity, Truth, User, Verdict, Violation, action, driver, files,
+        function, http, machine, policy, resources,
     };
 }

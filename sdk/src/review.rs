@@ -61,6 +61,7 @@ impl<Settings, Subject: DeserializeOwned> Review<Settings, Subject> {
                 name: "tenant".into(),
                 groups: Vec::new(),
                 admin: false,
+                minted_by: Vec::new(),
             },
             settings: Rc::new(settings),
             required: BTreeMap::new(),
@@ -96,6 +97,11 @@ impl Verdict {
         Self::Deny(vec![Violation::new(path, message)])
     }
 
+    /// Holds the write until someone else approves it. `message` tells the writer and the approver why.
+    pub fn needs_approval(path: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::NeedsApproval(vec![Violation::new(path, message)])
+    }
+
     /// Changes the object by a JSON merge patch, after which it is judged anew. A patch that
     /// changes nothing allows.
     pub fn mutate(patch: Value) -> Self {
@@ -109,7 +115,7 @@ impl Verdict {
 
     pub fn violations(&self) -> &[Violation] {
         match self {
-            Self::Deny(violations) => violations,
+            Self::Deny(violations) | Self::NeedsApproval(violations) => violations,
             _ => &[],
         }
     }

@@ -86,8 +86,12 @@ fn a_new_driver_makes_its_example_ready_and_lets_it_go() {
 }
 
 #[test]
-fn a_new_action_passes_its_tests_and_installs() {
-    untouched(&Server::start(), "action");
+fn a_new_action_passes_its_tests_and_runs_as_a_step() {
+    let server = Server::start();
+    let example = untouched(&server, "action") + "/example.yaml";
+    server.home.run(&["apply", "-f", &example]).succeeds();
+    let run = ["run", "my-action", "version=1.4.2", "-o", "json"];
+    assert_says(&server.home.run(&run).succeeds(), "1.5.0");
 }
 
 /// In a mount namespace where the repository is an empty folder, but for cargo's target folder.

@@ -175,6 +175,7 @@ pub async fn policy(run: &Run, report: &mut Report) -> Result {
                 name: "someone".into(),
                 groups: Vec::new(),
                 admin: false,
+                minted_by: Vec::new(),
             },
             settings: settings.to_string(),
             required: Vec::new(),

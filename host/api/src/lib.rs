@@ -6,6 +6,7 @@
 mod auth;
 mod blobs;
 mod body;
+mod decisions;
 mod discovery;
 mod events;
 mod health;

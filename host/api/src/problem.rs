@@ -1,5 +1,6 @@
-//! Every refusal, as RFC 9457 has it.
+//! Every refusal, as RFC 9457 has it, and the answer to a write that is held.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::{IntoResponse, Response};
@@ -8,6 +9,7 @@ use http::{HeaderValue, StatusCode};
 use serde_json::{Value, json};
 use setpoint_engine::Error;
 use setpoint_model::FieldError;
+use setpoint_store::Entry;
 
 #[derive(Debug)]
 pub struct Problem {
@@ -15,6 +17,7 @@ pub struct Problem {
     pub detail: String,
     pub errors: Vec<FieldError>,
     policy: Option<String>,
+    approval: Option<Arc<Entry>>,
     retry_after: Option<Duration>,
 }
 
@@ -25,6 +28,7 @@ impl Problem {
             detail: detail.into(),
             errors: Vec::new(),
             policy: None,
+            approval: None,
             retry_after: None,
         }
     }
@@ -44,6 +48,9 @@ impl Problem {
         if let Some(policy) = &self.policy {
             json["policy"] = json!(policy);
         }
+        if let Some(approval) = &self.approval {
+            json["approval"] = approval.object().to_value();
+        }
         json
     }
 }
@@ -55,6 +62,7 @@ impl From<Error> for Problem {
             Error::Unreadable(_) => StatusCode::BAD_REQUEST,
             Error::Unauthenticated(_) => StatusCode::UNAUTHORIZED,
             Error::Forbidden(_) | Error::Denied { .. } => StatusCode::FORBIDDEN,
+            Error::Held(_) => StatusCode::ACCEPTED,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Conflict(_) | Error::Store(Store::Conflict) => StatusCode::CONFLICT,
             Error::PreconditionFailed(_) => StatusCode::PRECONDITION_FAILED,
@@ -73,6 +81,7 @@ impl From<Error> for Problem {
         problem.errors = error.field_errors().to_vec();
         match error {
             Error::Denied { policy, .. } => problem.policy = Some(policy),
+            Error::Held(held) => problem.approval = Some(held.approval),
             Error::RateLimited { retry_after, .. } => problem.retry_after = Some(retry_after),
             _ => {}
         }
@@ -82,6 +91,9 @@ impl From<Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
+        if let Some(approval) = &self.approval {
+            return held(approval);
+        }
         let mut response = (self.status, self.to_json().to_string()).into_response();
         let headers = response.headers_mut();
         headers.insert(
@@ -99,4 +111,18 @@ impl IntoResponse for Problem {
         }
         response
     }
+}
+
+fn held(approval: &Entry) -> Response {
+    let key = &approval.key;
+    let location = match key.namespace() {
+        "" => format!("/api/v1/{}/{}", key.resource(), key.name()),
+        namespace => format!("/api/v1/namespaces/{namespace}/approvals/{}", key.name()),
+    };
+    let headers = [
+        ("content-type", "application/json"),
+        ("location", location.as_str()),
+        ("setpoint-result", "held"),
+    ];
+    (StatusCode::ACCEPTED, headers, approval.body.clone()).into_response()
 }

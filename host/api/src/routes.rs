@@ -61,6 +61,7 @@ impl Routes {
             "/api/v1/namespaces/{namespace}/blobs",
             blobs::upload_for_guard,
         );
+        crate::decisions::add_routes(&mut routes);
         routes.add(Method::POST, "/api/v1/plans", plans::create);
         routes.add(Method::GET, "/api/v1/plans/{id}", plans::get);
         routes.add(Method::POST, "/api/v1/plans/{id}/apply", plans::apply);

@@ -40,15 +40,23 @@ pub fn files() -> Capability {
                 within(scope, path, list)
             })?;
             define(linker, "remove", |scope, (path,)| {
-                scope.begin_change();
-                within(scope, path, remove)
+                change(scope, path, remove)
             })?;
             define(linker, "write", |scope, (path, contents): (_, Vec<u8>)| {
-                scope.begin_change();
-                within(scope, path, move |dir, path| write(dir, path, &contents))
+                change(scope, path, move |dir, path| write(dir, path, &contents))
             })
         }),
     }
+}
+
+async fn change(
+    scope: Arc<Scope>,
+    path: String,
+    work: impl FnOnce(&Dir, &Path) -> io::Result<()> + Send + 'static,
+) -> Result<(), Failure> {
+    scope.check_may_change()?;
+    scope.begin_change();
+    within(scope, path, work).await
 }
 
 async fn within<T: Send + 'static>(

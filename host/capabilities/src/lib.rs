@@ -4,5 +4,6 @@ mod call;
 mod files;
 mod http;
 mod machine;
+mod resources;
 
-pub use {files::files, http::http, machine::Machine};
+pub use {files::files, http::http, machine::Machine, resources::resources};

@@ -21,6 +21,9 @@ pub enum Error {
     Unreachable { url: String, cause: String },
     #[error("{0}")]
     Refused(Problem),
+    /// The write waits in this Approval.
+    #[error("{}", plain(&crate::commands::approval::held(.0)))]
+    Held(Box<serde_json::Value>),
     #[error("the server's answer makes no sense ({}): check that it is a Setpoint server", plain(.0))]
     Unreadable(String),
     #[error("cannot read {}: {cause}", .path.display())]

@@ -1,8 +1,10 @@
 //! Holds the parts together, and keeps what is derived from the store in step with it.
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak};
 
 use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 use setpoint_model::Egress;
 use setpoint_sandbox::Sandbox;
 use setpoint_store::{Blobs, Change, Store};
@@ -10,10 +12,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::access::Access;
+use crate::approvals::Need;
 use crate::guards::Guards;
 use crate::reconcile::{Loop, Rehearsal};
 use crate::requests::{Locks, Shelf};
 use crate::surveys::Surveys;
+use crate::workflows::Workflows;
 use crate::{Catalog, Error, MasterKey, RateLimit};
 
 pub struct Parts {
@@ -33,6 +37,12 @@ pub struct Engine {
     pub(crate) access: Access,
     pub(crate) guards: Guards,
     pub(crate) surveys: Surveys,
+    pub(crate) workflows: Workflows,
+    /// Of a fork: what the writes to it would need approval for.
+    pub(crate) needs: Mutex<Vec<Need>>,
+    /// Of a fork: a step's write could not be tried yet, so objects may be missing.
+    pub(crate) is_partial: AtomicBool,
+    shared: Weak<Self>,
     pub(crate) reconciler: Loop,
     pub(crate) locks: Locks,
     pub(crate) stopping: CancellationToken,
@@ -79,13 +89,17 @@ impl Engine {
             rate_limit,
             egress,
         } = parts;
-        let engine = Arc::new(Self {
+        let engine = Arc::new_cyclic(|shared| Self {
             catalog: ArcSwap::new(catalog),
             plans: Shelf::default(),
             rehearsal,
             access: Access::load(&store, rate_limit),
             guards: Guards::load(&store),
             surveys: Surveys::default(),
+            workflows: Workflows::default(),
+            needs: Mutex::default(),
+            is_partial: AtomicBool::new(false),
+            shared: shared.clone(),
             reconciler: Loop::default(),
             locks: Locks::default(),
             stopping: CancellationToken::new(),
@@ -103,6 +117,12 @@ impl Engine {
             }
         }));
         engine
+    }
+
+    pub(crate) fn shared(&self) -> Arc<Self> {
+        self.shared
+            .upgrade()
+            .expect("an engine is only ever shared")
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {

@@ -18,6 +18,9 @@ pub enum Error {
         policy: String,
         errors: Vec<FieldError>,
     },
+    /// Not a refusal: the write is made if someone else approves it.
+    #[error("{0}")]
+    Held(crate::Held),
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]

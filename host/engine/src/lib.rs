@@ -2,6 +2,7 @@
 
 mod access;
 mod admission;
+mod approvals;
 mod bootstrap;
 mod catalog;
 mod engine;
@@ -13,9 +14,11 @@ mod reconcile;
 mod requests;
 mod shares;
 mod surveys;
+mod workflows;
 
 pub use {
     access::{Caller, RateLimit},
+    approvals::Held,
     bootstrap::BuiltinComponent,
     catalog::{Catalog, Kind},
     engine::{Engine, Parts},
@@ -26,4 +29,5 @@ pub use {
     reconcile::{Explanation, Failure, Heartbeat, RecordedStep, Recording, Scope},
     requests::*,
     setpoint_schema::UnknownFields,
+    workflows::{Answer, Applied, Choice, Errand, Reply},
 };

@@ -9,6 +9,7 @@ use url::{Host, Url};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Grant {
     Machine,
+    Resources,
     /// Without a host, the plugin installs and reaches nothing.
     Http(Option<HostGrant>),
     Files(PathBuf),
@@ -36,6 +37,7 @@ impl FromStr for Grant {
     fn from_str(text: &str) -> Result<Self, String> {
         match (Self::capability(text), text.split_once('=')) {
             ("machine", None) => Ok(Self::Machine),
+            ("resources", None) => Ok(Self::Resources),
             ("http", None) => Ok(Self::Http(None)),
             ("http", Some((_, host))) => match HostGrant::parse(host) {
                 Some(host) => Ok(Self::Http(Some(host))),
@@ -50,7 +52,7 @@ impl FromStr for Grant {
                 "{text:?} must name a folder by its absolute path, as in files=/srv/zones"
             )),
             _ => Err(format!(
-                "{text:?} is not a grant: give machine, http=HOST:PORT or files=FOLDER"
+                "{text:?} is not a grant: give machine, resources, http=HOST:PORT or files=FOLDER"
             )),
         }
     }

@@ -196,14 +196,35 @@ impl Component {
         &self,
         scope: Arc<dyn Any + Send + Sync>,
         request: &act::Request,
-    ) -> Result<Result<String, Failure>, Error> {
+    ) -> Result<Result<act::Outcome, Failure>, Error> {
+        self.is_used.store(true, Ordering::Relaxed);
         let _slot = self.slot().await?;
         let mut instance = self.action(Some(scope)).await?;
-        instance
+        let call = Call::start("run", self.digest);
+        let outcome = instance
             .call(&self.runtime.meter, |plugin, store| {
                 plugin.call_run(store, request)
             })
-            .await
+            .await;
+        call.end(outcome)
+    }
+
+    /// What an action says that it would do, in a fresh instance.
+    pub async fn preview(
+        &self,
+        scope: Arc<dyn Any + Send + Sync>,
+        request: &act::Request,
+    ) -> Result<Result<act::Preview, Failure>, Error> {
+        self.is_used.store(true, Ordering::Relaxed);
+        let _slot = self.slot().await?;
+        let mut instance = self.action(Some(scope)).await?;
+        let call = Call::start("check", self.digest);
+        let outcome = instance
+            .call(&self.runtime.meter, |plugin, store| {
+                plugin.call_check(store, request)
+            })
+            .await;
+        call.end(outcome)
     }
 
     /// Only an instance shows whether the exports have the right types, and whether it can start at all.

@@ -58,6 +58,7 @@ fn creation(object: &Value, settings: Value) -> review::Request {
             name: "someone".into(),
             groups: Vec::new(),
             admin: false,
+            minted_by: Vec::new(),
         },
         settings: settings.to_string(),
         required: Vec::new(),

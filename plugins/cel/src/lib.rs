@@ -21,6 +21,17 @@ struct Rule {
     /// The field at fault, such as `spec.replicas`.
     #[serde(default)]
     path: String,
+    /// What becomes of a write when it is false. `deny` unless given.
+    #[serde(default)]
+    otherwise: Otherwise,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+enum Otherwise {
+    #[default]
+    Deny,
+    NeedsApproval,
 }
 
 #[derive(Deserialize)]
@@ -51,17 +62,26 @@ fn review(request: Review<Settings, Value>) -> Verdict {
         name,
         groups,
         admin,
+        minted_by,
     } = &request.user;
-    let user = is_read(2).then(|| json!({"name": name, "groups": groups, "admin": admin}));
+    let user = is_read(2)
+        .then(|| json!({"name": name, "groups": groups, "admin": admin, "mintedBy": minted_by}));
     let variables = [
         &request.object,
         old.map_or(&Value::Null, |old| old),
         user.as_ref().unwrap_or(&Value::Null),
     ];
-    rules
-        .iter()
-        .filter_map(|rule| rule.judge(&variables))
-        .collect()
+    let broken = |otherwise| -> Vec<_> {
+        let rules = rules.iter().filter(|rule| rule.otherwise == otherwise);
+        rules.filter_map(|rule| rule.judge(&variables)).collect()
+    };
+    match broken(Otherwise::Deny) {
+        denials if !denials.is_empty() => Verdict::Deny(denials),
+        _ => match broken(Otherwise::NeedsApproval) {
+            reasons if reasons.is_empty() => Verdict::Allow,
+            reasons => Verdict::NeedsApproval(reasons),
+        },
+    }
 }
 
 impl Rule {

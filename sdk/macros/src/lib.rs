@@ -60,16 +60,30 @@ pub fn driver(arguments: TokenStream, item: TokenStream) -> TokenStream {
     )
 }
 
-/// Exports `fn(Run<Input>) -> Result<Output, Failure>` as the component's action.
+/// Exports `fn(Run<Input>) -> Result<Output, Failure>` as the component's action. One that may wait returns
+/// `Progress<Output>`. `#[action(check = NAME)]` names a `fn(Run<Input>) -> Result<Preview, Failure>` that is called
+/// before any step runs; without one, the action is taken to be unsafe to repeat.
 #[proc_macro_attribute]
 pub fn action(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    parse_macro_input!(arguments as Nothing);
+    let mut check: syn::Path = syn::parse_quote!(__glue::action::unchecked);
+    let parser = syn::meta::parser(|argument| {
+        if !argument.path.is_ident("check") {
+            return Err(argument.error("expected `check = NAME`"));
+        }
+        let name: syn::Ident = argument.value()?.parse()?;
+        check = name.into();
+        Ok(())
+    });
+    parse_macro_input!(arguments with parser);
     let item = parse_macro_input!(item as ItemFn);
     let name = &item.sig.ident;
     let guest = quote! {
         impl __glue::action::Guest for __Plugin {
             fn describe() -> __glue::Description {
                 __glue::action::describe(#name)
+            }
+            fn check(request: __glue::action::Request) -> __glue::action::Checked {
+                __glue::action::check(#name, #check, request)
             }
             fn run(request: __glue::action::Request) -> __glue::action::Answer {
                 __glue::action::run(#name, request)

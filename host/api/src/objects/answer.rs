@@ -20,7 +20,7 @@ pub(super) fn json(body: impl Into<Body>) -> Response {
     response
 }
 
-pub(super) fn object(body: Bytes, revision: Revision) -> Response {
+pub(crate) fn object(body: Bytes, revision: Revision) -> Response {
     let mut response = json(body);
     let tag = HeaderValue::try_from(format!("\"{revision}\""))
         .expect("digits and quotes are a header value");

@@ -1,6 +1,6 @@
 //! The routes that every kind has.
 
-mod answer;
+pub(crate) mod answer;
 mod explain;
 mod list;
 mod read;

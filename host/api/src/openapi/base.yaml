@@ -128,6 +128,7 @@ paths:
         "200":
           description: The plan, or what was done to each object.
           content: {application/json: {schema: {anyOf: [{$ref: "#/components/schemas/Plan"}, {$ref: "#/components/schemas/Applied"}]}}}
+        "202": {$ref: "#/components/responses/Held"}
         default: *problem
   /api/v1/plans/{id}:
     parameters: &planId [{name: id, in: path, required: true, schema: {type: string}}]
@@ -137,6 +138,59 @@ paths:
       responses:
         "200": {description: The plan., content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
         default: *problem
+  /api/v1/namespaces/{namespace}/approvals/{name}/approve:
+    post:
+      operationId: approve
+      summary: Make a held write, or let a Run go on. An outdated or expired one gets 409
+      tags: [approvals]
+      parameters: &inNamespace [*namespace, &named {$ref: "#/components/parameters/name"}]
+      requestBody: &remark
+        content: {application/json: {schema: {type: object, additionalProperties: false, properties: {comment: {type: string}}}}}
+      responses: &decided
+        "200": {description: The Approval., content: {application/json: {schema: {$ref: "#/components/schemas/setpoint.Approval"}}}}
+        default: *problem
+  /api/v1/namespaces/{namespace}/approvals/{name}/reject:
+    post: {operationId: reject, summary: Drop a held write, tags: [approvals], parameters: *inNamespace, requestBody: *remark, responses: *decided}
+  /api/v1/globalapprovals/{name}/approve:
+    post:
+      operationId: approveGlobal
+      summary: Make a held write of a global kind or of several namespaces
+      tags: [globalapprovals]
+      parameters: [*named]
+      requestBody: *remark
+      responses: &decidedGlobal
+        "200": {description: The GlobalApproval., content: {application/json: {schema: {$ref: "#/components/schemas/setpoint.GlobalApproval"}}}}
+        default: *problem
+  /api/v1/globalapprovals/{name}/reject:
+    post: {operationId: rejectGlobal, summary: Drop such a write, tags: [globalapprovals], parameters: [*named], requestBody: *remark, responses: *decidedGlobal}
+  /api/v1/namespaces/{namespace}/runs/{name}/cancel:
+    post:
+      operationId: cancelRun
+      summary: Let no further step of a Run begin
+      tags: [runs]
+      parameters: *inNamespace
+      responses: &steered
+        "200": {description: The Run., content: {application/json: {schema: {$ref: "#/components/schemas/setpoint.Run"}}}}
+        default: *problem
+  /api/v1/namespaces/{namespace}/runs/{name}/answer:
+    post:
+      operationId: answerRun
+      summary: Say what became of a step whose outcome is unknown
+      tags: [runs]
+      parameters: *inNamespace
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [answer]
+              properties:
+                answer: {type: string, enum: [retry, done, fail]}
+                output: {description: With done. What later steps read as the step's output.}
+                step: {type: string, description: The answer counts only if this is the step that asks.}
+      responses: *steered
   /api/v1/plans/{id}/apply:
     parameters: *planId
     post:
@@ -144,6 +198,7 @@ paths:
       summary: Do exactly what a plan showed. An outdated one gets 409
       responses:
         "200": {description: What was done to each object., content: {application/json: {schema: {$ref: "#/components/schemas/Applied"}}}}
+        "202": {$ref: "#/components/responses/Held"}
         default: *problem
   /api/v1/namespaces/{namespace}/services/{name}/logs:
     get:
@@ -350,7 +405,7 @@ components:
 
   headers:
     ETag: {description: The resourceVersion in quotes., schema: {type: string}}
-    Result: {description: What the write did., schema: {type: string, enum: [created, updated, unchanged, deleting, deleted]}}
+    Result: {description: What the write did., schema: {type: string, enum: [created, updated, unchanged, deleting, deleted, held]}}
 
   requestBodies:
     MergePatch: {required: true, description: A JSON merge patch., content: {application/merge-patch+json: *anyObject}}
@@ -369,6 +424,10 @@ components:
       headers:
         Retry-After: {description: With a 429., schema: {type: integer}}
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    Held:
+      description: A policy holds the write in this Approval or GlobalApproval. It is made if someone else approves.
+      headers: {Setpoint-Result: {$ref: "#/components/headers/Result"}, Location: {schema: {type: string}}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/setpoint.Approval"}}}
     WebSocket:
       description: A watch that asked for an upgrade. Each message is JSON with the id, event and data of a server-sent event.
     Scale: {description: The wanted and the observed replicas., content: *scale}

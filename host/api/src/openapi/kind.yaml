@@ -57,6 +57,7 @@ paths:
             ETag: &etag {$ref: "#/components/headers/ETag"}
             Setpoint-Result: {$ref: "#/components/headers/Result"}
           content: {application/json: *object}
+        "202": &held {$ref: "#/components/responses/Held"}
         default: *problem
   /{name}:
     get:
@@ -80,14 +81,14 @@ paths:
         - *dryRun
         - *plan
       requestBody: *objectBody
-      responses: &put {"200": *written, "201": *written, default: *problem}
+      responses: &put {"200": *written, "201": *written, "202": *held, default: *problem}
     patch:
       operationId: patch.$ID
       summary: Change part of a $KIND
       tags: [$RESOURCE]
       parameters: *writing
       requestBody: {$ref: "#/components/requestBodies/MergePatch"}
-      responses: &changed {"200": *written, default: *problem}
+      responses: &changed {"200": *written, "202": *held, default: *problem}
     delete:
       operationId: delete.$ID
       summary: Delete a $KIND and all that it owns

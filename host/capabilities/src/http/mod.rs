@@ -55,14 +55,21 @@ pub fn http(egress: Egress) -> Capability {
         name: "http",
         interface: INTERFACE,
         link: Box::new(move |linker| {
-            let route = route.clone();
-            define(
-                &mut linker.instance(INTERFACE)?,
-                "send",
-                move |scope, (request,)| send(route.clone(), scope, request),
-            )
+            let linker = &mut linker.instance(INTERFACE)?;
+            let (route, same) = (route.clone(), route.clone());
+            define(linker, "check", move |scope, (request,)| {
+                check(same.clone(), scope, request)
+            })?;
+            define(linker, "send", move |scope, (request,)| {
+                send(route.clone(), scope, request)
+            })
         }),
     }
+}
+
+async fn check(route: Arc<Route>, scope: Arc<Scope>, request: wit::Request) -> Result<(), Failure> {
+    let outgoing = Outgoing::new(request, &scope)?;
+    route.client_for(&scope, &outgoing.url).map(drop)
 }
 
 async fn send(
@@ -115,6 +122,7 @@ impl Route {
         let client = self.client_for(scope, &outgoing.url)?;
         let may_change = !outgoing.method.is_safe();
         if may_change {
+            scope.check_may_change()?;
             scope.begin_change();
         }
         let sent = client.execute(outgoing.request()).await;

@@ -11,7 +11,7 @@ mod precompile;
 use std::time::Duration;
 
 use setpoint_api::Routes;
-use setpoint_capabilities::{Machine, files, http};
+use setpoint_capabilities::{Machine, files, http, resources};
 use setpoint_client::ServerInfo;
 use setpoint_sandbox::Sandbox;
 use setpoint_store::{Retention, Store};
@@ -43,7 +43,12 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     let (store, client) = (store?, client?);
     let machine = Machine::new(client.clone());
     let cache = crate::data_dir::compile_cache();
-    let capabilities = vec![machine.capability(), http(flags.egress()), files()];
+    let capabilities = vec![
+        machine.capability(),
+        resources(),
+        http(flags.egress()),
+        files(),
+    ];
     let sandbox = Sandbox::new(cache.clone(), capabilities)?;
     let precompiling = precompile::start_if_cold(&sandbox, &cache);
     let engine = installation::open(&flags, &folder.path, store.clone(), sandbox).await?;
@@ -77,6 +82,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     )
     .await;
     engine.finish_creates().await;
+    engine.finish_steps().await;
     _ = webhooks.await;
     // A WebSocket outlives its request, so the listener does not wait for it.
     _ = tokio::time::timeout(LAST_BOOKMARK_TIME, engine.watches_ended()).await;

@@ -112,11 +112,20 @@ impl Client {
     /// A POST under an `Idempotency-Key`, so that it can be sent again when its answer is lost.
     pub async fn post_once(&self, path: &ApiPath, body: &Value) -> Result<Written, Error> {
         let key = format!("{:032x}", fastrand::u128(..));
+        self.post_with_key(path, body, &key).await
+    }
+
+    pub async fn post_with_key(
+        &self,
+        path: &ApiPath,
+        body: &Value,
+        key: &str,
+    ) -> Result<Written, Error> {
         let mut attempt = 0;
         loop {
             let request = self
                 .request(Method::POST, path)?
-                .header("Idempotency-Key", &key);
+                .header("Idempotency-Key", key);
             match self.call(request.json(body)).await {
                 Err(Error::Unreachable { .. } | Error::NoServer(_)) if attempt < RETRIES => {
                     attempt += 1;
@@ -202,6 +211,9 @@ impl Client {
         } else {
             serde_json::from_slice(&body)?
         };
+        if result == "held" {
+            return Err(Error::Held(Box::new(object)));
+        }
         Ok(Written { result, object })
     }
 

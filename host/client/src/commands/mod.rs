@@ -1,6 +1,7 @@
 //! One file a command.
 
 mod apply;
+pub(crate) mod approval;
 mod delete;
 mod describe;
 mod events;
@@ -17,6 +18,7 @@ mod plan;
 mod preview;
 mod release;
 mod rollback;
+mod run;
 mod scale;
 mod token;
 mod wait;
@@ -64,6 +66,12 @@ pub enum Command {
     Resume(release::Subject),
     /// Return a service to an earlier deploy, or another object to an earlier revision
     Rollback(rollback::Rollback),
+    /// Run a workflow's Template once; follow, cancel or answer a Run
+    Run(run::Run),
+    /// Let a held write be made, or a Run go on
+    Approve(approval::Approve),
+    /// Drop a held write, or stop a Run that asks for approval
+    Reject(approval::Decision),
     /// Show an object's generations, and what each changed
     History(history::History),
     /// Make the keys of a service's git webhook and deploy hook
@@ -100,6 +108,9 @@ pub async fn run(command: Command) -> Result<(), Error> {
         Command::Suspend(subject) => subject.suspend().await,
         Command::Resume(subject) => subject.resume().await,
         Command::Rollback(command) => command.run().await,
+        Command::Run(command) => command.run().await,
+        Command::Approve(command) => command.run().await,
+        Command::Reject(command) => command.decide("reject", "rejected").await,
         Command::History(command) => command.run().await,
         Command::Hooks(command) => command.run().await,
         Command::Preview(command) => command.run().await,

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::api::{ApiPath, Client};
 use crate::render::{Data, brief, indent, items, text};
 use crate::selection::Place;
-use crate::terminal::print;
+use crate::terminal::{one_line, print};
 use crate::{Error, manifests};
 
 #[derive(Debug, clap::Args)]
@@ -81,10 +81,9 @@ pub(super) fn batch(paths: &[PathBuf], recursive: bool, place: &Place) -> Result
     Ok(json!({"items": objects, "namespace": place.namespace()}))
 }
 
-/// Prints a plan for a person to review.
-pub fn show_plan(plan: &Value) -> Result<(), Error> {
-    let changes = items(&plan["changes"]);
-    let mut parts: Vec<_> = changes.iter().map(change).collect();
+/// A paragraph for each change, notable verdict and problem.
+pub(super) fn describe_plan(plan: &Value) -> Vec<String> {
+    let mut parts: Vec<_> = items(&plan["changes"]).iter().map(change).collect();
     let notable = items(&plan["verdicts"])
         .iter()
         .filter(|verdict| verdict["result"] != "passed");
@@ -101,6 +100,12 @@ pub fn show_plan(plan: &Value) -> Result<(), Error> {
             .iter()
             .map(|problem| format!("! {}: {}", label(problem), text(&problem["message"]))),
     );
+    parts
+}
+
+/// Prints a plan for a person to review.
+pub fn show_plan(plan: &Value) -> Result<(), Error> {
+    let (changes, mut parts) = (items(&plan["changes"]), describe_plan(plan));
     let count = |action: &str| {
         changes
             .iter()
@@ -155,6 +160,12 @@ fn change(change: &Value) -> String {
                 .iter()
                 .map(|field| indent(&indent(&self::field(field)))),
         );
+    }
+    for (number, step) in (1..).zip(items(&change["steps"])) {
+        let [name, action, summary] = ["name", "action", "summary"].map(|it| text(&step[it]));
+        lines.push(one_line(&format!(
+            "    {number}. {name} ({action}): {summary}"
+        )));
     }
     if let Some(outside) = change
         .get("external")

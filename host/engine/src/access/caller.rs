@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use setpoint_model::kinds::TokenSpec;
 use setpoint_model::{Digest, ObjectKey};
 use setpoint_store::Entry;
@@ -10,12 +11,20 @@ use setpoint_store::Entry;
 use super::Grant;
 use crate::catalog::spec_of;
 
+/// The user of `admin.token`.
+pub(crate) const FIRST_ADMIN: &str = "token:admin";
+const SYSTEM: &str = "system:setpoint";
+/// A longer line of minters is cut at its end. Its start is what tells who is behind a token.
+pub(crate) const MAX_MINTERS: usize = 16;
+
 #[derive(Clone, Debug)]
 pub struct Caller(Arc<Identity>);
 
-#[derive(Debug, Default)]
-struct Identity {
-    name: String,
+/// A caller as it is stored for later, with a Run or an Approval.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub name: String,
+    minted_by: Vec<String>,
     groups: Vec<String>,
     /// The role that comes with a token. Bindings add to it.
     grant: Option<Grant>,
@@ -27,7 +36,7 @@ impl Caller {
     /// The host itself.
     pub fn system() -> Self {
         Self(Arc::new(Identity {
-            name: "system:setpoint".into(),
+            name: SYSTEM.into(),
             grant: Some(Grant {
                 namespace: None,
                 role: "admin".into(),
@@ -62,6 +71,7 @@ impl Caller {
         let spec: TokenSpec = spec_of(entry)?;
         let identity = Identity {
             name: token_user(&entry.key),
+            minted_by: spec.minted_by,
             groups: Vec::new(),
             grant: Some(Grant::in_place_of(&entry.key, spec.role)),
             token: spec.hash,
@@ -72,6 +82,31 @@ impl Caller {
 
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// For a token: the users that minted it, from the first to its own creator.
+    pub fn minted_by(&self) -> &[String] {
+        &self.0.minted_by
+    }
+
+    /// What [`Self::minted_by`] is for a token that this caller makes.
+    pub(crate) fn minters_of_next(&self) -> Vec<String> {
+        let mut minters = self.0.lineage();
+        minters.retain(|name| name != SYSTEM);
+        minters.truncate(MAX_MINTERS);
+        minters
+    }
+
+    pub(crate) fn identity(&self) -> Identity {
+        (*self.0).clone()
+    }
+
+    /// An identity provider's word is taken to hold for as long as what its user began.
+    pub(super) fn of_identity(identity: &Identity) -> Self {
+        Self(Arc::new(Identity {
+            expires_at: identity.token.and(identity.expires_at),
+            ..identity.clone()
+        }))
     }
 
     pub fn groups(&self) -> &[String] {
@@ -88,6 +123,13 @@ impl Caller {
 
     pub(super) fn own_grant(&self) -> Option<&Grant> {
         self.0.grant.as_ref()
+    }
+}
+
+impl Identity {
+    /// Its minters, and then itself.
+    pub fn lineage(&self) -> Vec<String> {
+        self.minted_by.iter().chain([&self.name]).cloned().collect()
     }
 }
 

@@ -14,7 +14,7 @@ use crate::catalog::spec_of;
 use crate::error::abridge;
 
 /// A role, in one namespace or in all.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Grant {
     pub namespace: Option<String>,
     pub role: String,

@@ -13,16 +13,16 @@ use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use jiff::Timestamp;
 use parking_lot::RwLock;
-use setpoint_model::Digest;
 use setpoint_model::kinds::{
     COMPOSITION_REVISIONS, DEFINITIONS, GLOBAL_ROLE_BINDINGS, GLOBAL_TOKENS, ROLE_BINDINGS, ROLES,
-    TOKENS, Verb,
+    TOKENS, Verb, is_approval,
 };
+use setpoint_model::{Digest, ObjectKey, Revision};
 use setpoint_store::{Change, Entry, Range, Store};
 use tokio::sync::watch;
 
 pub use caller::Caller;
-pub(crate) use caller::token_user;
+pub(crate) use caller::{FIRST_ADMIN, Identity, MAX_MINTERS, token_user};
 pub(crate) use grants::{Grant, Grants};
 pub(crate) use roles::{Role, Target};
 
@@ -143,6 +143,25 @@ impl Engine {
         Ok(caller)
     }
 
+    /// The caller that was stored, unless its token has been revoked or has expired.
+    pub(crate) fn recall(&self, identity: &Identity) -> Result<Caller, Error> {
+        let caller = Caller::of_identity(identity);
+        self.access.check_standing(&caller).map_err(|error| {
+            Error::Forbidden(format!("{} can no longer act: {error}", caller.name()))
+        })?;
+        Ok(caller)
+    }
+
+    /// The token that has this user's name now, with the revision that made it.
+    pub(crate) fn token_named(&self, user: &str) -> Option<(Caller, Revision)> {
+        let name = user.strip_prefix("token:")?;
+        let entry = self.store.get(&match name.split_once('/') {
+            Some((namespace, name)) => ObjectKey::new(TOKENS, namespace, name),
+            None => ObjectKey::global(GLOBAL_TOKENS, name),
+        })?;
+        Some((Caller::of_token(&entry)?.1, *entry.history.first()?))
+    }
+
     pub fn rate_limit(&self) -> RateLimit {
         self.access.limit
     }
@@ -187,6 +206,9 @@ impl Engine {
         if !verb.reads() && kind.is(COMPOSITION_REVISIONS) {
             return false;
         }
+        if verb == Verb::Create && is_approval(&kind.resource) {
+            return false;
+        }
         // Schemas are what discovery publishes to everyone.
         (verb.reads() && kind.is(DEFINITIONS))
             || self
@@ -213,6 +235,8 @@ impl Engine {
         };
         let why = if (kind.definition.internal || kind.is(COMPOSITION_REVISIONS)) && !verb.reads() {
             "the kind is internal, so change the object that owns it".into()
+        } else if verb == Verb::Create && is_approval(&kind.resource) {
+            "the server makes one when a policy holds a write".into()
         } else {
             self.access.grants.load().describe(caller)
         };

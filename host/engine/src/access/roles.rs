@@ -1,6 +1,6 @@
 //! What each role permits, wherever it is held.
 
-use setpoint_model::kinds::{GUARDS, RoleSpec, Verb, is_about_access};
+use setpoint_model::kinds::{APPROVALS, GUARDS, RUNS, RoleSpec, Verb, is_about_access};
 
 use crate::Kind;
 
@@ -50,6 +50,7 @@ impl Role<'_> {
         match self {
             Self::Viewer => verb.reads() && !is_about_access,
             Self::Developer if target.resource == GUARDS => verb.reads(),
+            Self::Developer if matches!(target.resource, RUNS | APPROVALS) => verb != Verb::Delete,
             Self::Developer => !is_about_access,
             Self::Admin => true,
             Self::Custom(role) => role.rules.iter().any(|rule| {

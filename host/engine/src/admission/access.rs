@@ -74,6 +74,10 @@ impl Stage<'_> {
         }
         let token = format!("sp_{}", hex::encode(random::<24>()));
         let mut spec_value = json!({"role": spec.role, "hash": Digest::of(token.as_bytes()), "createdBy": caller.name()});
+        let minters = caller.minters_of_next();
+        if !minters.is_empty() {
+            spec_value["mintedBy"] = json!(minters);
+        }
         if let Some(expiry) = spec.expires_at.or(latest) {
             spec_value["expiresAt"] = json!(expiry);
         }

@@ -6,11 +6,13 @@ mod definitions;
 mod envelope;
 mod extensions;
 mod grants;
+mod holds;
 mod lookups;
 mod mutation;
 mod owner;
 mod policies;
 mod policy_specs;
+mod records;
 mod removal;
 mod review;
 mod revisions;
@@ -77,9 +79,14 @@ impl Stage<'_> {
         &mut self,
         trial: &mut Trial<'_>,
         document: Value,
-        report: Option<Report>,
+        mut report: Option<Report>,
     ) -> Result<Outcome, Error> {
         let (kind, key, old) = (trial.kind, trial.key, trial.old);
+        if kinds::is_approval(key.resource()) {
+            return Err(Error::Forbidden(
+                "an Approval cannot be written: approve or reject it".into(),
+            ));
+        }
         let before = old.map(Entry::object);
         let mut object = envelope::read(self, kind, key, document, before.as_ref())?;
         match &before {
@@ -89,6 +96,11 @@ impl Stage<'_> {
         let owner = self.settle_owner(kind, key, &mut object, old)?;
         let sealed = match key.resource() {
             kinds::SECRETS => Some(self.engine.seal_secret(key, &mut object, old)?),
+            kinds::RUNS => {
+                let sealed;
+                (report, sealed) = self.prepare_run(key, &mut object, old).await?;
+                sealed
+            }
             kinds::TOKENS | kinds::GLOBAL_TOKENS => {
                 self.complete_token(key, &mut object, before.as_ref())?;
                 None
@@ -136,6 +148,14 @@ impl Stage<'_> {
                 "spec",
                 "a record cannot be changed: create another",
             ));
+        }
+        if let Some(old) = old {
+            self.protect_guard(key);
+            // The new owner's deletion could be under way before anyone is asked about it.
+            if owner.is_some() && owner != old.owner && self.author.caller().is_some() {
+                Box::pin(self.weigh_deletion(old, true)).await;
+                Box::pin(self.weigh_contents(key)).await;
+            }
         }
         let same_content = !change.flags.new_generation;
         self.check_unique(kind, key, &object, before.as_ref())?;
@@ -223,6 +243,9 @@ impl Stage<'_> {
                 Box::pin(self.check_policy(key, typed(object)?)).await
             }
             kinds::COMPOSITIONS => Box::pin(self.check_composition(typed(object)?)).await,
+            kinds::TEMPLATES => {
+                Box::pin(self.check_template(key.namespace(), typed(object)?)).await
+            }
             kinds::ROLES => self.check_role(key, &typed(object)?),
             kinds::ROLE_BINDINGS | kinds::GLOBAL_ROLE_BINDINGS => {
                 self.check_binding(key, typed(object)?)
@@ -281,7 +304,7 @@ fn only_drops_finalizers(before: &Object, after: &Object) -> bool {
     expected.deletion_timestamp.is_some() && expected == after.metadata
 }
 
-fn typed<T: DeserializeOwned>(object: &Object) -> Result<T, Error> {
+pub(crate) fn typed<T: DeserializeOwned>(object: &Object) -> Result<T, Error> {
     serde_path_to_error::deserialize(object.spec()).map_err(|error| {
         Error::invalid(format!("spec.{}", error.path()), error.inner().to_string())
     })

@@ -1,7 +1,7 @@
 //! The merge patches of one round, and what they may change.
 
 use serde_json::Value;
-use setpoint_model::kinds::{GLOBAL_TOKENS, SECRETS, TOKENS};
+use setpoint_model::kinds::{GLOBAL_TOKENS, RUNS, SECRETS, TOKENS};
 use setpoint_model::{FieldError, Object, diff};
 
 use super::review::failed;
@@ -79,7 +79,7 @@ fn is_fixed(policy: &Policy, kind: &Kind, path: &str) -> bool {
     match (steps.next().unwrap_or_default(), steps.next()) {
         ("metadata", Some("labels" | "annotations")) => false,
         ("apiVersion" | "kind" | "metadata" | "status", _) => true,
-        _ if matches!(&*kind.resource, SECRETS | TOKENS | GLOBAL_TOKENS) => true,
+        _ if matches!(&*kind.resource, RUNS | SECRETS | TOKENS | GLOBAL_TOKENS) => true,
         // The core's kinds are checked against their writer's authority, which may be above a tenant's.
         _ if kind.source.is_none() => policy.is_guard(),
         // It names the record's owner.

@@ -117,7 +117,7 @@ impl Stage<'_> {
         self.rely_on_catalog(POLICIES);
         let (catalog, guards) = (self.catalog.clone(), self.guards_of(trial.key.namespace()));
         let guards = guards.iter().flat_map(|guards| guards.iter());
-        let (mut request, mut patches) = (None, None);
+        let (mut request, mut patches, mut needs) = (None, None, Vec::new());
         trial.verdicts.clear();
         for policy in catalog.policies.iter().chain(guards) {
             if !policy.judges(trial.operation, trial.kind, trial.key)
@@ -127,11 +127,16 @@ impl Stage<'_> {
             }
             let request = request.get_or_insert_with(|| self.request(trial, object));
             let span = Span::child("policy").with("setpoint.policy", &policy.name);
-            let verdict = span
+            let mut verdict = span
                 .within(self.review(policy, trial, request, &mut patches))
                 .await;
+            needs.extend(self.need(policy, trial, &mut verdict));
             let denies = matches!(verdict.result, Finding::Denied | Finding::Violated);
-            let said = if denies { "deny" } else { "allow" };
+            let said = match verdict.result {
+                Finding::NeedsApproval => "hold",
+                _ if denies => "deny",
+                _ => "allow",
+            };
             span.set("setpoint.result", said);
             METRICS.verdict(said);
             let is_over = verdict.is_final && verdict.result == Finding::Denied;
@@ -151,7 +156,10 @@ impl Stage<'_> {
         match denied.map(|denied| trial.denial(denied.name.to_string(), denied.violations.clone()))
         {
             Some(denial) => Err(denial),
-            None => Ok(None),
+            None => {
+                self.needs.extend(needs);
+                Ok(None)
+            }
         }
     }
 
@@ -199,6 +207,9 @@ impl Stage<'_> {
                 name: self.author.name().into(),
                 groups: caller
                     .map(|caller| caller.groups().to_vec())
+                    .unwrap_or_default(),
+                minted_by: caller
+                    .map(|caller| caller.minted_by().to_vec())
                     .unwrap_or_default(),
                 // What a tenant put in must not pass on an administrator's authority.
                 admin: !trial.is_patched_by_guard

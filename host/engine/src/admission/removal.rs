@@ -39,7 +39,10 @@ impl Stage<'_> {
             kinds::POLICIES => self.check_not_builtin_policy(entry)?,
             _ => {}
         }
+        self.check_record_finished(kind, entry)?;
         let verdicts = self.judge_deletion(kind, entry).await?;
+        self.protect_guard(key);
+        Box::pin(self.weigh_contents(key)).await;
         let mut object = entry.object();
         let action = if removal == Removal::Finished || self.is_removable(kind, key, &object) {
             Action::Deleted

@@ -39,7 +39,8 @@ impl Stage<'_> {
         let is_off_limits = policy.is_guard()
             && (trial.kind.definition.internal
                 || matches!(self.author, Author::Composition { .. }));
-        let answer = self.ask(policy, trial, request, &mut verdict.is_final);
+        let mut holds = false;
+        let answer = self.ask(policy, trial, request, &mut verdict.is_final, &mut holds);
         let changed = match answer.await {
             Ok(Some(patch)) if trial.operation != Operation::Delete => {
                 let applied_to = (!is_audit && !is_off_limits).then_some(patches);
@@ -53,19 +54,21 @@ impl Stage<'_> {
             Ok(_) if is_off_limits => Finding::Unapplied,
             _ if is_audit => Finding::Violated,
             Ok(_) => Finding::Mutated,
+            Err(_) if holds => Finding::NeedsApproval,
             Err(_) => Finding::Denied,
         };
         verdict.violations = changed.unwrap_or_else(|violations| violations);
         verdict
     }
 
-    /// Allows, perhaps with a patch, or denies.
+    /// Allows, perhaps with a patch, or denies, perhaps only for want of approval.
     async fn ask(
         &mut self,
         policy: &Policy,
         trial: &Trial<'_>,
         request: &mut Request,
         is_final: &mut bool,
+        holds: &mut bool,
     ) -> Result<Option<String>, Vec<FieldError>> {
         let component = self.component_of(policy).await.map_err(|failure| {
             *is_final = true;
@@ -87,6 +90,10 @@ impl Stage<'_> {
                     return Err(vec![FieldError::new("", "the policy gave no reason")]);
                 }
                 review::Verdict::Deny(violations) => return Err(field_errors(violations)),
+                review::Verdict::NeedsApproval(reasons) => {
+                    *holds = true;
+                    return Err(field_errors(reasons));
+                }
                 review::Verdict::Require(requirements) => {
                     self.look_up(policy, trial.key, requirements, &mut request.required)
                         .map_err(failed)?;

@@ -62,6 +62,24 @@ impl Engine {
     }
 
     pub(crate) fn open_secret(&self, entry: &Entry) -> Result<Values, Error> {
+        self.open_beside(entry)
+    }
+
+    /// For the column beside an object that no read touches.
+    pub(crate) fn seal_beside(
+        &self,
+        key: &ObjectKey,
+        value: &impl serde::Serialize,
+    ) -> Result<Box<[u8]>, Error> {
+        let plain =
+            serde_json::to_vec(value).map_err(|error| Error::Internal(error.to_string()))?;
+        Ok(self.master_key.seal(key.as_str(), plain))
+    }
+
+    pub(crate) fn open_beside<T: serde::de::DeserializeOwned>(
+        &self,
+        entry: &Entry,
+    ) -> Result<T, Error> {
         let plain = entry
             .sealed
             .as_ref()

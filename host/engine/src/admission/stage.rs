@@ -12,6 +12,7 @@ use setpoint_schema::UnknownFields;
 use setpoint_store::{Entry, Flags, Guard, Mutation, Transaction};
 
 use super::Verdict;
+use crate::approvals::Need;
 use crate::reconcile::{APPROVED, Loss};
 use crate::requests::Outcome;
 use crate::{Caller, Catalog, Engine, Error};
@@ -56,8 +57,12 @@ pub(crate) enum Action {
     Updated,
     /// Only the status changed.
     Observed,
-    /// Someone agreed to what a held pass would drop or replace.
+    /// Someone agreed to what a held pass would drop or replace, or to an Approval.
     Approved,
+    Rejected,
+    /// Of a Run.
+    Cancelled,
+    Answered,
     Deleting,
     Deleted,
 }
@@ -67,6 +72,7 @@ impl From<Action> for Outcome {
         match action {
             Action::Created => Self::Created,
             Action::Updated | Action::Observed | Action::Approved => Self::Updated,
+            Action::Rejected | Action::Cancelled | Action::Answered => Self::Updated,
             Action::Deleting => Self::Deleting,
             Action::Deleted => Self::Deleted,
         }
@@ -100,6 +106,8 @@ pub(crate) struct Stage<'e> {
     pub minted: Option<String>,
     /// What each policy said of each object, of those that were denied too.
     pub verdicts: Vec<(ObjectKey, Verdict)>,
+    /// With any, the stage commits only to a fork.
+    pub needs: Vec<Need>,
 }
 
 impl<'e> Stage<'e> {
@@ -112,6 +120,7 @@ impl<'e> Stage<'e> {
             transaction: Transaction::default(),
             minted: None,
             verdicts: Vec::new(),
+            needs: Vec::new(),
         }
     }
 
@@ -259,6 +268,11 @@ impl<'e> Stage<'e> {
         self.transaction.mutations.push(change);
     }
 
+    /// Whether it cannot be committed without someone else's approval.
+    pub fn is_held(&self) -> bool {
+        !self.needs.is_empty() && self.engine.rehearsal.is_none()
+    }
+
     pub async fn commit(&mut self) -> Result<Vec<Arc<Entry>>, Error> {
         self.revise();
         self.send().await
@@ -266,6 +280,12 @@ impl<'e> Stage<'e> {
 
     /// Commits the transaction as it is. One with nothing to write does not reach the store.
     pub async fn send(&mut self) -> Result<Vec<Arc<Entry>>, Error> {
+        if self.is_held() {
+            return Err(Error::Forbidden("the write needs approval".into()));
+        }
+        if !self.needs.is_empty() {
+            self.engine.needs.lock().append(&mut self.needs);
+        }
         let transaction = std::mem::take(&mut self.transaction);
         if transaction.mutations.is_empty() && transaction.receipt.is_none() {
             return Ok(Vec::new());

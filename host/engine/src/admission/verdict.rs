@@ -39,6 +39,8 @@ pub(crate) enum Finding {
     /// In audit mode: it would have denied or mutated.
     Violated,
     Denied,
+    /// In an event: it needed approval, and had it.
+    NeedsApproval,
 }
 
 impl Verdict {

@@ -184,6 +184,8 @@ impl Catalog {
         !matches!(self.realizer(kind), Realizer::None)
             || kind.is_record()
             || matches!(&*kind.resource, POLICIES | kinds::GUARDS)
+            || kind.is(kinds::RUNS)
+            || kinds::is_approval(&kind.resource)
             || kind.is(kinds::WEBHOOKS)
             || kind.is(kinds::GLOBAL_WEBHOOKS)
     }

@@ -4,7 +4,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use setpoint_model::kinds::{
-    GUARDS, GuardSpec, Match, Mode, NAMESPACES, Operation, POLICIES, ROLE_BINDINGS, TOKENS,
+    APPROVALS, ApprovalRule, GLOBAL_APPROVALS, GUARDS, GuardSpec, Match, Mode, NAMESPACES,
+    Operation, POLICIES, ROLE_BINDINGS, TOKENS,
 };
 use setpoint_model::{Digest, Labels, ObjectKey, Revision, Selector};
 use setpoint_store::{Entry, Guard, Range, Store};
@@ -18,6 +19,7 @@ pub(crate) struct Policy {
     pub name: Arc<str>,
     pub code: Code,
     pub mode: Mode,
+    pub approval: Option<ApprovalRule>,
     /// As JSON.
     pub settings: String,
     matching: Match,
@@ -43,6 +45,7 @@ impl Policy {
             },
             code: plugin.or(spec.digest.map(Code::Own))?,
             mode: spec.mode,
+            approval: spec.approval,
             settings: spec
                 .settings
                 .map_or("{}".into(), |settings| settings.get().into()),
@@ -102,6 +105,7 @@ impl Policy {
         let is_way_out = match key.resource() {
             POLICIES => deletes || *key == self.entry.key,
             GUARDS => self.is_guard(),
+            APPROVALS | GLOBAL_APPROVALS => !deletes,
             TOKENS | ROLE_BINDINGS => deletes && self.is_guard(),
             _ => false,
         };

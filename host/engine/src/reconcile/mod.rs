@@ -201,6 +201,8 @@ impl Engine {
             }
         }
         tokio::spawn(self.clone().survey_policies());
+        tokio::spawn(self.clone().execute_runs());
+        tokio::spawn(self.clone().expire_approvals());
         let engine = self.clone();
         tokio::spawn(async move {
             while let Some(key) = engine

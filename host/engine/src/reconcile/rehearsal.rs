@@ -24,7 +24,7 @@ const MAX_PASSES: usize = 64;
 const MAX_TIME: Duration = Duration::from_secs(120);
 
 pub(crate) struct Rehearsal {
-    pub(super) real: Arc<Engine>,
+    pub real: Arc<Engine>,
     /// What is random stands as [`UNKNOWN`]. If not, what is staged here will be committed for real.
     pub is_preview: bool,
     pub notes: Mutex<Notes>,

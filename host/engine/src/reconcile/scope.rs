@@ -13,7 +13,7 @@ use setpoint_model::{Grant, ObjectKey};
 
 use super::dependents::Topic;
 use super::{Failure, Heartbeat};
-use crate::Engine;
+use crate::{Engine, Errand};
 
 /// Shorter values are too likely to be ordinary words of a message.
 const MIN_REDACTED: usize = 4;
@@ -30,10 +30,11 @@ pub struct Scope {
     /// The longest first, so that no secret is masked in part because it holds another.
     concealed: Mutex<Vec<String>>,
     changes: AtomicUsize,
+    errand: Option<Errand>,
 }
 
 impl Scope {
-    pub(super) fn new(
+    pub(crate) fn new(
         engine: Arc<Engine>,
         key: ObjectKey,
         plugin: &str,
@@ -48,6 +49,29 @@ impl Scope {
             heartbeat: Mutex::default(),
             concealed: Mutex::default(),
             changes: AtomicUsize::new(0),
+            errand: None,
+        }
+    }
+
+    pub(crate) fn on_errand(self, errand: Errand) -> Self {
+        let errand = Some(errand);
+        Self { errand, ..self }
+    }
+
+    /// What an action may do on behalf of its Run's caller.
+    pub fn errand(&self) -> Result<&Errand, Failure> {
+        let absent = || Failure::new("NotGranted", "only a step of a Run can do this");
+        self.errand.as_ref().ok_or_else(absent)
+    }
+
+    /// Fails in an action's check, which comes before any effect.
+    pub fn check_may_change(&self) -> Result<(), Failure> {
+        match &self.errand {
+            Some(errand) if errand.is_check => Err(Failure::new(
+                "NotGranted",
+                "an action may only look while it checks a step",
+            )),
+            _ => Ok(()),
         }
     }
 
@@ -96,7 +120,7 @@ impl Scope {
         self.changes.fetch_sub(1, Ordering::Relaxed);
     }
 
-    pub(super) fn changes(&self) -> usize {
+    pub(crate) fn changes(&self) -> usize {
         self.changes.load(Ordering::Relaxed)
     }
 
@@ -129,10 +153,10 @@ impl Scope {
             own => (own, name),
         };
         let secret = ObjectKey::new(SECRETS, namespace, name);
-        self.engine
-            .reconciler
-            .dependents
-            .add(&self.key, Topic::Object(secret));
+        match &self.errand {
+            Some(errand) => errand.check_secret(name)?,
+            None => (self.engine.reconciler.dependents).add(&self.key, Topic::Object(secret)),
+        }
         let value = self.engine.secret_value(namespace, name, key)?;
         self.conceal(&value);
         Ok(value)

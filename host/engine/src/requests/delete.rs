@@ -5,7 +5,7 @@ use setpoint_model::{ObjectKey, Revision};
 
 use super::read::not_found;
 use crate::admission::{Author, Removal, Stage};
-use crate::{Caller, Engine, Error, Precondition, Written};
+use crate::{Caller, Engine, Error, Intent, Precondition, Written};
 
 #[derive(Clone, Debug, Default)]
 pub struct Delete {
@@ -46,9 +46,11 @@ impl Engine {
             let outcome = stage.remove(&kind, &entry, Removal::Asked).await?;
             Written::commit(stage, outcome, Some(entry)).await
         };
-        self.locks
-            .objects
-            .retry((key.resource(), key.namespace(), key.name()), attempt)
-            .await
+        let place = (key.resource(), key.namespace(), key.name());
+        if let Some(written) = self.locks.objects.retry(place, attempt).await? {
+            return Ok(written);
+        }
+        let intent = Intent::Delete(key.clone(), delete.clone());
+        Err(self.hold(caller, vec![intent], None).await)
     }
 }

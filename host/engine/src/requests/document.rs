@@ -13,6 +13,19 @@ pub enum Document {
     Value(Value),
 }
 
+impl serde::Serialize for Document {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let value = self.parse().map_err(serde::ser::Error::custom)?;
+        serde::Serialize::serialize(&value, serializer)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Document {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        serde::Deserialize::deserialize(deserializer).map(Self::Value)
+    }
+}
+
 impl Document {
     pub fn parse(&self) -> Result<Value, Error> {
         Ok(match self {

@@ -7,7 +7,7 @@ use setpoint_store::Entry;
 use super::read::not_found;
 use crate::{Document, Engine, Error, Kind};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Edit {
     /// A new object, named by its own metadata.
     Create(Document),

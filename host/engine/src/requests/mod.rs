@@ -29,4 +29,9 @@ pub use {
     watch::{Watch, WatchEvent},
     write::{Outcome, Precondition, Write, Written},
 };
-pub(crate) use {locks::Locks, plan::Shelf};
+pub(crate) use {
+    locks::Locks,
+    plan::{KeptIntent, Shelf},
+    read::not_found,
+    receipt::Claim,
+};

@@ -84,7 +84,7 @@ impl Engine {
     }
 }
 
-pub(super) fn not_found(kind: &Kind, key: &ObjectKey) -> Error {
+pub(crate) fn not_found(kind: &Kind, key: &ObjectKey) -> Error {
     Error::NotFound(match key.namespace() {
         "" => format!("{} does not exist", kind.describe(key)),
         namespace => format!(

@@ -14,9 +14,9 @@ use crate::{Caller, Engine, Error, Outcome, Written};
 const MAX_KEY_BYTES: usize = 255;
 
 /// The right to make the first answer to a key. Others with that key wait until it is dropped.
-pub(super) struct Claim<'e> {
-    key: String,
-    fingerprint: String,
+pub(crate) struct Claim<'e> {
+    pub key: String,
+    pub fingerprint: String,
     _turn: MutexGuard<'e, ()>,
 }
 
@@ -61,6 +61,16 @@ impl Claim<'_> {
 }
 
 impl Engine {
+    /// The claim that a write had when it was held.
+    pub(crate) async fn reclaim(&self, key: String, fingerprint: String) -> Claim<'_> {
+        let _turn = self.locks.receipts.lock(&key).await;
+        Claim {
+            key,
+            fingerprint,
+            _turn,
+        }
+    }
+
     /// The claim to a new key, or else the answers that it got before.
     pub(super) async fn claim(
         &self,

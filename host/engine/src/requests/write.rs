@@ -11,7 +11,7 @@ use setpoint_store::Entry;
 
 use super::receipt::Claim;
 use crate::admission::{Author, Stage};
-use crate::{Caller, Edit, Engine, Error, Kind};
+use crate::{Caller, Edit, Engine, Error, Intent, Kind};
 
 pub struct Write<'a> {
     pub resource: &'a str,
@@ -100,14 +100,17 @@ pub struct Written {
 }
 
 impl Written {
-    /// Commits the stage. `old` is the answer when there is nothing to write.
+    /// Commits the stage, unless it is held. `old` is the answer when there is nothing to write.
     pub(super) async fn commit(
         mut stage: Stage<'_>,
         outcome: Outcome,
         old: Option<Arc<Entry>>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Option<Self>, Error> {
+        if stage.is_held() {
+            return Ok(None);
+        }
         let entry = stage.commit().await?.into_iter().next().or(old);
-        Ok(Self {
+        Ok(Some(Self {
             entry: entry.expect("a write that stages nothing is of a stored object"),
             outcome,
             token: stage.minted,
@@ -115,7 +118,7 @@ impl Written {
             warnings: (stage.verdicts.iter())
                 .filter_map(|(_, verdict)| verdict.warning())
                 .collect(),
-        })
+        }))
     }
 
     /// The object as a read gives it, with the token if there is one.
@@ -131,7 +134,7 @@ impl Written {
 }
 
 impl Engine {
-    /// Answers once the write is durable.
+    /// Answers once the write is durable. One that needs approval ends in [`Error::Held`].
     pub async fn write(&self, caller: &Caller, write: Write<'_>) -> Result<Written, Error> {
         let claim = match write.idempotency_key {
             Some(key) => {
@@ -149,10 +152,17 @@ impl Engine {
             None => None,
         };
         let place = (write.resource, write.namespace, write.name);
-        self.locks
-            .objects
-            .retry(place, || self.attempt(caller, &write, claim.as_ref()))
-            .await
+        let attempt = || self.attempt(caller, &write, claim.as_ref());
+        if let Some(written) = self.locks.objects.retry(place, attempt).await? {
+            return Ok(written);
+        }
+        let intent = Intent::Write {
+            key: ObjectKey::new(write.resource, write.namespace, write.name),
+            edit: write.edit.clone(),
+            precondition: write.precondition.clone(),
+            unknown_fields: write.unknown_fields,
+        };
+        Err(self.hold(caller, vec![intent], claim.as_ref()).await)
     }
 
     async fn attempt(
@@ -160,7 +170,7 @@ impl Engine {
         caller: &Caller,
         write: &Write<'_>,
         claim: Option<&Claim<'_>>,
-    ) -> Result<Written, Error> {
+    ) -> Result<Option<Written>, Error> {
         let mut stage = Stage::new(self, Author::User(caller.clone()));
         stage.unknown_fields = write.unknown_fields;
         let kind = stage.catalog.kind(write.resource)?.clone();

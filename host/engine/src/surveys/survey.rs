@@ -162,7 +162,9 @@ impl Survey {
             .await;
         match verdict.violations.into_iter().next() {
             Some(cause) if verdict.is_final => Err(format!("{}: {}", entry.key, cause.message)),
-            violation => Ok(violation.filter(|_| verdict.result != Finding::Unapplied)),
+            violation => Ok(violation.filter(|_| {
+                !matches!(verdict.result, Finding::Unapplied | Finding::NeedsApproval)
+            })),
         }
     }
 

@@ -108,4 +108,7 @@ pub struct TokenSpec {
     pub hash: Option<Digest>,
     /// Set by the server.
     pub created_by: Option<String>,
+    /// Set by the server: the users that minted it, from the first to its own creator.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub minted_by: Vec<String>,
 }

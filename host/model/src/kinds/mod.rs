@@ -1,6 +1,7 @@
 //! The kinds that the core itself defines, each with its schema derived from its type.
 
 mod access;
+mod approval;
 mod composite;
 mod composition;
 mod definition;
@@ -8,6 +9,7 @@ mod plugin;
 mod policy;
 mod secret;
 mod webhook;
+mod workflow;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,8 +17,8 @@ use serde_json::{Value, json};
 use setpoint_structural::structural_schema;
 
 pub use {
-    access::*, composite::*, composition::*, definition::*, plugin::*, policy::*, secret::*,
-    webhook::*,
+    access::*, approval::*, composite::*, composition::*, definition::*, plugin::*, policy::*,
+    secret::*, webhook::*, workflow::*,
 };
 
 /// The group of the core's kinds and of its built-in packages'.
@@ -24,9 +26,11 @@ pub const GROUP: &str = "setpoint";
 pub const API_VERSION: &str = "setpoint/v1";
 pub const DEFAULT_NAMESPACE: &str = "default";
 
+pub const APPROVALS: &str = "approvals";
 pub const COMPOSITION_REVISIONS: &str = "compositionrevisions";
 pub const COMPOSITIONS: &str = "compositions";
 pub const DEFINITIONS: &str = "definitions";
+pub const GLOBAL_APPROVALS: &str = "globalapprovals";
 pub const GLOBAL_ROLE_BINDINGS: &str = "globalrolebindings";
 pub const GLOBAL_TOKENS: &str = "globaltokens";
 pub const GLOBAL_WEBHOOKS: &str = "globalwebhooks";
@@ -36,7 +40,9 @@ pub const PLUGINS: &str = "plugins";
 pub const POLICIES: &str = "policies";
 pub const ROLE_BINDINGS: &str = "rolebindings";
 pub const ROLES: &str = "roles";
+pub const RUNS: &str = "runs";
 pub const SECRETS: &str = "secrets";
+pub const TEMPLATES: &str = "templates";
 pub const TOKENS: &str = "tokens";
 pub const WEBHOOKS: &str = "webhooks";
 
@@ -73,6 +79,19 @@ pub fn core_definitions() -> Vec<DefinitionSpec> {
         ("Kinds", ".spec.match.kinds"),
         ("Violations", ".status.violationCount"),
     ];
+    let template = [("Description", ".spec.description")];
+    let run = [
+        ("Template", ".spec.template"),
+        ("Phase", ".status.phase"),
+        ("Step", ".status.step"),
+        ("Caller", ".status.caller"),
+    ];
+    let approval = [
+        ("Phase", ".status.phase"),
+        ("Requester", ".spec.requester"),
+        ("Summary", ".spec.summary"),
+        ("Expires", ".spec.expiresAt"),
+    ];
     let webhook = [
         ("URL", ".spec.url"),
         ("Ready", ".status.conditions[?(@.type=='Ready')].status"),
@@ -104,6 +123,10 @@ pub fn core_definitions() -> Vec<DefinitionSpec> {
         core::<PluginSpec>("Plugin", PLUGINS, &[], Cluster, &plugin),
         core::<PolicySpec>("Policy", POLICIES, &[], Cluster, &policy),
         core::<GuardSpec>("Guard", GUARDS, &[], Namespaced, &policy),
+        core::<TemplateSpec>("Template", TEMPLATES, &[], Namespaced, &template),
+        core::<RunSpec>("Run", RUNS, &[], Namespaced, &run),
+        core::<ApprovalSpec>("Approval", APPROVALS, &[], Namespaced, &approval),
+        core::<ApprovalSpec>("GlobalApproval", GLOBAL_APPROVALS, &[], Cluster, &approval),
         core::<SecretSpec>("Secret", SECRETS, &[], Namespaced, &[]),
         core::<RoleSpec>("Role", ROLES, &[], Namespaced, &[]),
         core::<BindingSpec>("RoleBinding", ROLE_BINDINGS, &[], Namespaced, &role),

@@ -13,7 +13,7 @@ use crate::{Digest, Grant};
 pub struct PluginSpec {
     /// The component's SHA-256, as its upload was answered.
     pub digest: Digest,
-    /// What a driver or an action may use: `machine`, `http=HOST:PORT` or `files=FOLDER`. They must cover all that it imports.
+    /// What a driver or an action may use: `machine`, `resources`, `http=HOST:PORT` or `files=FOLDER`. They must cover all that it imports.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub grants: Vec<String>,
     /// The most calls that it makes to its capabilities in a second, for all its objects together.

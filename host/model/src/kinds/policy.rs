@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Reference, any_object};
+use super::{ApprovalRule, Reference, any_object};
 use crate::Digest;
 
 /// Has a policy plugin judge writes.
@@ -17,6 +17,9 @@ pub struct PolicySpec {
     pub r#match: Option<Match>,
     #[serde(default)]
     pub mode: Mode,
+    /// Who decides the writes that the plugin holds, and how long they have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<ApprovalRule>,
     /// Given to the plugin, and checked against its schema.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_object")]
@@ -38,6 +41,10 @@ pub struct GuardSpec {
     pub r#match: Option<Match>,
     #[serde(default)]
     pub mode: Mode,
+    /// Who decides the writes that the plugin holds, and how long they have. A Guard holds none
+    /// without it, and with it a change of the Guard itself needs approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<ApprovalRule>,
     /// Given to the plugin, and checked against its schema.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_object")]

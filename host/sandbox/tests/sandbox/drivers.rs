@@ -82,8 +82,11 @@ async fn an_action_describes_its_input_and_runs_with_its_key() {
     let request = act::Request {
         input: "{}".into(),
         idempotency_key: "step-1".into(),
+        attempt: 1,
+        started_at: 0,
         now: 0,
     };
     let output = component.run(Arc::new(()), &request).await.unwrap();
-    assert_eq!(output.unwrap(), r#"{"key":"step-1"}"#);
+    let expected = act::Outcome::Done(r#"{"key":"step-1"}"#.into());
+    assert_eq!(output.unwrap(), expected);
 }

@@ -81,6 +81,7 @@ pub fn review_request(mode: &str) -> review::Request {
             name: "someone".into(),
             groups: Vec::new(),
             admin: false,
+            minted_by: Vec::new(),
         },
         settings: json!({"mode": mode}).to_string(),
         required: Vec::new(),

@@ -19,7 +19,13 @@ enum Bump {
     Patch,
 }
 
-#[action]
+/// Called before any step of the Run. An earlier step's output is not known yet.
+fn check(run: Run<Input>) -> Result<Preview, Failure> {
+    let summary = format!("work out the version after {}", run.input.version);
+    Ok(Preview::repeatable(summary))
+}
+
+#[action(check = check)]
 fn next_version(run: Run<Input>) -> Result<Value, Failure> {
     let Input { version, bump } = run.input;
     let number = |part: &str| part.parse::<u32>().ok().map(u64::from);

@@ -35,7 +35,7 @@ pub enum Intent {
 }
 
 impl Intent {
-    pub(super) async fn carry_out(
+    pub(crate) async fn carry_out(
         &self,
         engine: &Engine,
         caller: &Caller,

@@ -1,6 +1,7 @@
 //! Plans: what a set of writes would cause, and doing exactly that later.
 
 mod intent;
+mod kept;
 mod shelf;
 mod summary;
 
@@ -11,10 +12,12 @@ use setpoint_model::kinds::Verb;
 use setpoint_model::{Digest, ObjectKey};
 use setpoint_store::Guard;
 
-pub(crate) use shelf::Shelf;
 pub use {intent::Intent, summary::Plan};
+pub(crate) use {kept::KeptIntent, shelf::Shelf};
 
+use super::receipt::Claim;
 use crate::admission::{Author, Stage};
+use crate::approvals::Decision;
 use crate::reconcile::Loss;
 use crate::{Caller, Engine, Error, Outcome, Written};
 
@@ -37,6 +40,15 @@ impl Engine {
         let plan = self.rehearse_plan(caller, &intents).await?.plan;
         self.plans.keep(&plan.id, intents);
         Ok(plan)
+    }
+
+    /// A plan that its id alone cannot apply.
+    pub(crate) async fn preview_plan(
+        self: &Arc<Self>,
+        caller: &Caller,
+        intents: &[Intent],
+    ) -> Result<Plan, Error> {
+        Ok(self.rehearse_plan(caller, intents).await?.plan)
     }
 
     /// A plan that was made a short while ago, or that a pass is held for, as it stands now.
@@ -80,6 +92,22 @@ impl Engine {
             .map(|id| self.intents_of(id))
             .transpose()?;
         let intents = kept.as_deref().unwrap_or(intents);
+        let committed = self.commit_intents(caller, intents, id, claim.as_ref(), None);
+        match committed.await? {
+            Some(written) => Ok(written),
+            None => Err(self.hold(caller, intents.to_vec(), claim.as_ref()).await),
+        }
+    }
+
+    /// None if they need an approval, and there is no decision.
+    pub(crate) async fn commit_intents(
+        self: &Arc<Self>,
+        caller: &Caller,
+        intents: &[Intent],
+        id: Option<&str>,
+        claim: Option<&Claim<'_>>,
+        decision: Option<&Decision<'_>>,
+    ) -> Result<Option<Vec<Written>>, Error> {
         let attempt = || async {
             let (basis, losses) = match id {
                 None => Default::default(),
@@ -99,7 +127,7 @@ impl Engine {
             }
             for (holder, losses) in losses {
                 match self.may_approve(caller, &holder) {
-                    Ok(()) => fork.approve(caller, &holder, &losses).await?,
+                    Ok(()) => fork.approve_losses(caller, &holder, &losses).await?,
                     Err(refusal) if written.is_empty() => return Err(refusal),
                     // What the writes cause elsewhere stays held for those who answer for it.
                     Err(_) => {}
@@ -108,13 +136,18 @@ impl Engine {
             let mut stage = Stage::new(self, Author::User(caller.clone()));
             stage.transaction = fork.store.divergence().1;
             stage.transaction.guards.extend(basis);
-            stage.transaction.receipt = claim.as_ref().map(|claim| {
+            stage.transaction.receipt = claim.map(|claim| {
                 let first = stage.transaction.mutations.first();
                 let is_first = matches!(&written[..], [only] if first.is_some_and(|first| first.key == only.entry.key));
                 let bodies: Vec<_> = written.iter().map(|write| &write.entry.body[..]).collect();
                 let answers = written.iter().map(|write| (&write.entry.key, write.outcome, write.token.as_deref()));
                 claim.receipt(self, answers, (!is_first).then(|| bodies.join(&b'\n').into()))
             });
+            match (decision, fork.take_needs()) {
+                (Some(decision), needs) => decision.stage(&mut stage, &written, &needs)?,
+                (None, needs) if !needs.is_empty() => return Ok(None),
+                (None, _) => {}
+            }
             let committed = stage.send().await?;
             for write in written
                 .iter_mut()
@@ -123,7 +156,7 @@ impl Engine {
                 let real = committed.iter().rfind(|entry| entry.key == write.entry.key);
                 write.entry = real.unwrap_or(&write.entry).clone();
             }
-            Ok(written)
+            Ok(Some(written))
         };
         self.locks.plans.retry(id, attempt).await
     }
@@ -264,7 +297,7 @@ impl Engine {
         }
     }
 
-    async fn approve(
+    async fn approve_losses(
         &self,
         caller: &Caller,
         holder: &ObjectKey,

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use setpoint_model::kinds::{COMPOSITION_REVISIONS, GLOBAL_TOKENS, MASK, SECRETS, TOKENS, Verb};
+use setpoint_model::kinds::{
+    COMPOSITION_REVISIONS, GLOBAL_TOKENS, MASK, RUNS, SECRETS, TOKENS, Verb,
+};
 use setpoint_model::{FieldChange, ObjectKey, diff};
 use setpoint_store::{Change, Entry, Mutation};
 
@@ -158,6 +160,16 @@ fn change(fork: &Engine, key: &ObjectKey, stored: Option<&Change>, notes: &Notes
         _ => return None,
     };
     let mut fields = json!({"action": action, "diff": changes});
+    if let Some(run) = new.filter(|_| key.resource() == RUNS && old.is_none()) {
+        let status = run.object().status.unwrap_or_default();
+        let line = |step: &Value| json!({"name": step["name"], "action": step["action"], "summary": step["summary"]});
+        fields["steps"] = status["steps"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(line)
+            .collect();
+    }
     if let Some((action, changes)) = outside {
         fields["external"] = json!({"action": action, "diff": changes});
     }

@@ -6,14 +6,15 @@
     (func (export "realloc") (param i32 i32 i32 i32) (result i32) i32.const 1024)
     (func (export "describe") (result i32) i32.const 0)
     (func (export "check") (param i32 i32) (result i32) i32.const 0)
-    (func (export "review") (param i32 i32 i32 i32 i32 i32 i32 i32 i32 i32 i32 i32 i32 i32 i32) (result i32) i32.const 0))
+    (func (export "review") (param i32) (result i32) i32.const 0))
   (core instance $code (instantiate $code))
   (alias core export $code "memory" (core memory $memory))
   (alias core export $code "realloc" (core func $realloc))
   (type $description (record (field "settings-schema" (option string))))
   (type $failure (record (field "reason" string) (field "message" string)))
   (type $operation (enum "create" "update" "delete"))
-  (type $user (record (field "name" string) (field "groups" (list string)) (field "admin" bool)))
+  (type $user (record
+    (field "name" string) (field "groups" (list string)) (field "admin" bool) (field "minted-by" (list string))))
   (type $provided (record (field "key" string) (field "objects" (list string))))
   (type $matcher (variant (case "name" string) (case "labels" (list (tuple string string)))))
   (type $requirement (record
@@ -24,7 +25,8 @@
     (field "user" $user) (field "settings" string) (field "required" (list $provided))))
   (type $violation (record (field "path" string) (field "message" string)))
   (type $verdict (variant
-    (case "allow") (case "deny" (list $violation)) (case "mutate" string) (case "require" (list $requirement))))
+    (case "allow") (case "deny" (list $violation)) (case "mutate" string) (case "require" (list $requirement))
+    (case "needs-approval" (list $violation))))
   (func $check (param "settings" string) (result (list $violation))
     (canon lift (core func $code "check") (memory $memory) (realloc $realloc)))
   (func $describe (result $description) (canon lift (core func $code "describe") (memory $memory)))

@@ -1,0 +1,109 @@
+use serde_json::{Value, json};
+
+use super::plan::describe_plan;
+use crate::Error;
+use crate::api::{ApiPath, Client};
+use crate::render::{items, text};
+use crate::selection::Place;
+use crate::terminal::{one_line, print, report};
+
+#[derive(Debug, clap::Args)]
+pub struct Approve {
+    #[command(flatten)]
+    decision: Decision,
+    /// Show what is asked and its plan, and decide nothing
+    #[arg(long, conflicts_with = "comment")]
+    dry_run: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Decision {
+    /// As `setpoint get approvals` lists it
+    approval: String,
+    /// Kept with the decision
+    #[arg(short = 'm', long)]
+    comment: Option<String>,
+    /// It is a GlobalApproval: of a global kind, or of several namespaces
+    #[arg(long, conflicts_with = "namespace")]
+    global: bool,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Approve {
+    pub async fn run(self) -> Result<(), Error> {
+        if !self.dry_run {
+            return self.decision.decide("approve", "approved").await;
+        }
+        let client = Client::connect(&self.decision.place.connection)?;
+        let approval = client.get(&self.decision.path()).await?;
+        let spec = &approval["spec"];
+        let mut lines = vec![format!(
+            "{} asks: {} ({}, until {})",
+            text(&spec["requester"]),
+            one_line(&text(&spec["summary"])),
+            text(&approval["status"]["phase"]),
+            text(&spec["expiresAt"])
+        )];
+        lines.extend(reasons(&approval));
+        let plan = spec.get("plan").map(describe_plan).unwrap_or_default();
+        lines.extend(plan.into_iter().map(|part| format!("\n{part}")));
+        if let Some(count) = spec["plan"].get("changesElsewhere") {
+            lines.push(format!("\nChanges outside this namespace: {count}"));
+        }
+        print(&lines.join("\n"))
+    }
+}
+
+impl Decision {
+    pub async fn decide(self, verb: &str, done: &str) -> Result<(), Error> {
+        let client = Client::connect(&self.place.connection)?;
+        let (path, body) = (self.path().join(verb), json!({"comment": self.comment}));
+        let approval = client.post(&path, &body).await?.object;
+        let summary = one_line(&text(&approval["spec"]["summary"]));
+        report(&format!("approval/{} {done}: {summary}", self.approval));
+        Ok(())
+    }
+
+    fn path(&self) -> ApiPath {
+        let collection = match self.global {
+            true => ApiPath::global("globalapprovals"),
+            false => ApiPath::namespaced(self.place.namespace(), "approvals"),
+        };
+        collection.join(&self.approval)
+    }
+}
+
+/// What the writer is told of the Approval that its write is held in.
+pub(crate) fn held(approval: &Value) -> String {
+    let mut lines = vec!["held for approval, and nothing has changed yet".to_owned()];
+    lines.extend(reasons(approval));
+    lines.push(format!(
+        "  it is done if someone else runs `{}` before {}",
+        approve_command(&approval["metadata"]),
+        text(&approval["spec"]["expiresAt"])
+    ));
+    lines.join("\n")
+}
+
+/// `place` has the Approval's name and namespace.
+pub(super) fn approve_command(place: &Value) -> String {
+    let flag = match place["namespace"].as_str() {
+        None | Some("") => "--global".into(),
+        Some(namespace) => format!("-n {namespace}"),
+    };
+    format!("setpoint approve {} {flag}", text(&place["name"]))
+}
+
+fn reasons(approval: &Value) -> impl Iterator<Item = String> {
+    items(&approval["spec"]["reasons"]).iter().map(|reason| {
+        let [subject, message] = ["subject", "message"].map(|field| text(&reason[field]));
+        let policy = (reason["policy"].as_str()).map(|name| format!("policy {name}: "));
+        let groups = items(&reason["groups"]).iter();
+        let users = items(&reason["users"]).iter().map(text);
+        let named: Vec<_> = (users.chain(groups.map(|it| format!("group {}", text(it))))).collect();
+        let named = (!named.is_empty()).then(|| format!(" (approvers: {})", named.join(", ")));
+        let (policy, named) = (policy.unwrap_or_default(), named.unwrap_or_default());
+        one_line(&format!("  {subject}: {policy}{message}{named}"))
+    })
+}

@@ -1,0 +1,125 @@
+//! Gives each Run that has not ended a task, which takes its steps one after the other.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::select_all;
+use setpoint_model::kinds::RUNS;
+use setpoint_model::{ObjectKey, Revision};
+use setpoint_store::Range;
+use tokio::task::JoinHandle;
+
+use crate::Engine;
+
+/// Lets changes gather, and keeps an action from being called in a tight loop.
+const PAUSE: Duration = Duration::from_millis(20);
+const MAX_REST: Duration = Duration::from_secs(60);
+const REST_AFTER_ERROR: Duration = Duration::from_secs(1);
+
+/// Until when a Run has nothing to do. A change of the Run itself ends any rest.
+pub(super) struct Rest {
+    pub reads: Vec<(ObjectKey, Option<Revision>)>,
+    pub longest: Duration,
+}
+
+impl Rest {
+    pub fn of(longest: Duration) -> Self {
+        let reads = Vec::new();
+        Self { reads, longest }
+    }
+}
+
+impl Engine {
+    pub(crate) async fn execute_runs(self: Arc<Self>) {
+        let mut changed = self.store.subscribe(RUNS);
+        let mut tasks: HashMap<String, JoinHandle<()>> = HashMap::new();
+        loop {
+            tasks.retain(|_, task| !task.is_finished());
+            let (_, runs) = self.store.list(Range {
+                resource: RUNS,
+                namespace: None,
+            });
+            for run in runs {
+                if run.sealed.is_some() && !run.flags.deleting {
+                    let uid = &run.metadata().uid;
+                    tasks.entry(uid.clone()).or_insert_with(|| {
+                        let task = self.clone().execute(run.key.clone(), uid.clone());
+                        self.workflows.runs.spawn(task)
+                    });
+                }
+            }
+            tokio::time::sleep(PAUSE).await;
+            tokio::select! {
+                biased;
+                () = self.stopped() => return,
+                _ = changed.changed() => {}
+            }
+        }
+    }
+
+    /// After [`Self::stop`], waits for the steps in flight, whose outcome would otherwise be unknown.
+    pub async fn finish_steps(&self) {
+        self.workflows.runs.close();
+        self.workflows.runs.wait().await;
+    }
+
+    async fn execute(self: Arc<Self>, key: ObjectKey, uid: String) {
+        let unfinished = || {
+            let entry = self.store.get(&key).filter(|it| it.metadata().uid == uid);
+            entry.filter(|it| it.sealed.is_some() && !it.flags.deleting)
+        };
+        while let Some(entry) = unfinished().filter(|_| !self.stopping.is_cancelled()) {
+            let mut rest = match self.advance(&entry).await {
+                Ok(None) => continue,
+                Ok(Some(rest)) => rest,
+                Err(error) => {
+                    tracing::warn!("{key} has not moved on: {error}");
+                    Rest::of(REST_AFTER_ERROR)
+                }
+            };
+            // What was stored since may be more than this task's own write.
+            let Some(latest) = unfinished() else { return };
+            let has_news = self.open_run(&latest).is_ok_and(|run| {
+                let before = self.open_run(&entry).map(|before| before.news());
+                before.is_ok_and(|before| before != run.news())
+            });
+            if !has_news {
+                rest.reads.push((key.clone(), Some(latest.revision)));
+                self.rest(rest).await;
+            }
+        }
+    }
+
+    async fn rest(&self, Rest { reads, longest }: Rest) {
+        let subscribe = |(key, _): &(ObjectKey, _)| self.store.subscribe(key.resource());
+        let mut bells: Vec<_> = reads.iter().map(subscribe).collect();
+        let is_quiet = || {
+            let mut reads = reads.iter();
+            reads.all(|(key, seen)| self.store.get(key).map(|entry| entry.revision) == *seen)
+        };
+        let changed = async {
+            tokio::time::sleep(PAUSE).await;
+            while is_quiet() {
+                let mut rings = Vec::new();
+                for bell in &mut bells {
+                    rings.push(Box::pin(bell.changed()));
+                }
+                _ = select_all(rings).await;
+            }
+        };
+        tokio::select! {
+            () = changed => {}
+            () = tokio::time::sleep(longest.clamp(PAUSE, MAX_REST)) => {}
+            () = self.stopped() => {}
+        }
+    }
+}
+
+impl super::record::Run {
+    /// Changes when someone cancels the Run or answers it.
+    fn news(&self) -> (bool, usize) {
+        let answers = self.record.steps.iter().map(|it| it.course.answers.len());
+        (self.record.cancelled_by.is_some(), answers.sum())
+    }
+}
