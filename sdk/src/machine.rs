@@ -8,3 +8,4 @@ pub use crate::bindings::machine::{
     Release, RouteSpec, RouteState, Run, SecretRef, Spec, State, TaskSpec, Traffic, UrlPart, get,
     list_dir, note, put, read_file, remove, stray_link,
 };
+pub use crate::bindings::machine::{Dockerfile, ImageSpec, PathFilter};

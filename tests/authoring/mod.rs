@@ -4,7 +4,7 @@ mod languages;
 mod packages;
 mod projects;
 mod registries;
-mod registry;
+pub mod registry;
 mod tutorials;
 
 use std::path::{Path, PathBuf};

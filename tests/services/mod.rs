@@ -18,5 +18,6 @@ mod previews;
 mod processes;
 mod pushing;
 mod rig;
+mod sources;
 mod traffic;
 mod up;

@@ -62,6 +62,7 @@ async fn deploy(client: &Client, name: &str, origin: &Origin) -> Result {
         origin: origin.clone(),
         branch: None,
         commit: None,
+        ..Default::default()
     };
     client
         .put("ns", name, "1", Spec::Checkout(checkout))

@@ -1,6 +1,6 @@
 //! Moves the machine process into namespaces of its own, beneath a supervisor that leaves no orphan.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
@@ -168,9 +168,13 @@ pub fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
     Ok(unsafe { rustix::thread::unshare_unsafe(namespaces) }?)
 }
 
-#[allow(unsafe_code)]
 fn make_read_only(mount: &Path) -> io::Result<()> {
-    let path = CString::new(mount.as_os_str().as_bytes())?;
+    seal(&CString::new(mount.as_os_str().as_bytes())?)
+}
+
+/// Makes a mount read-only, with all beneath it. It does not allocate.
+#[allow(unsafe_code)]
+pub fn seal(path: &CStr) -> io::Result<()> {
     let attributes: [u64; 4] = [libc::MOUNT_ATTR_RDONLY, 0, 0, 0];
     // SAFETY: the array is laid out as a `struct mount_attr`, and both pointers outlive the call.
     let status = unsafe {

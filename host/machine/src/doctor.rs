@@ -41,7 +41,21 @@ pub fn doctor(settings: &Settings) -> Vec<Check> {
         "no source can be fetched",
         &install("git", "git"),
     );
+    check(
+        "ssh",
+        false,
+        program("ssh"),
+        "no repository can be fetched over SSH",
+        &install("openssh-client", "openssh-clients"),
+    );
     if settings.isolation {
+        check(
+            "buildah",
+            false,
+            program("buildah"),
+            "Dockerfiles cannot be built",
+            &install("buildah", "buildah"),
+        );
         let lost = "workloads run only with --no-isolation";
         let offline = "builds and apps have no network";
         let runc = program("runc").and_then(|path| workload::check_runc().map(|()| path));

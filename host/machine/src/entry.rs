@@ -18,6 +18,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let result = match stage.as_ref().and_then(|stage| stage.to_str()) {
         Some("run") => run().inspect_err(|error| report(&Err(error.clone()))),
         Some("init") => workload::init().map_err(cannot("run the command")),
+        Some("buildah") => workload::buildah::run().map_err(cannot("build the image")),
         Some("probe") => confine::probe(),
         _ => Err(Error::Invalid(
             "`setpoint machine` is started by `setpoint serve`, not by hand".into(),

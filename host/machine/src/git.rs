@@ -1,6 +1,8 @@
 //! Reads repositories with the git program, which gets nothing from the user's configuration.
 
+mod filter;
 mod remote;
+mod ssh;
 
 use std::fs;
 use std::io;
@@ -13,7 +15,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 use crate::error::{Error, Result, cannot};
-use crate::protocol::{CheckoutSpec, Origin};
+use crate::protocol::{CheckoutSpec, Credentials, Origin};
 use crate::settings::{Settings, home};
 use crate::{validate, workload};
 use remote::Remote;
@@ -37,9 +39,16 @@ pub struct Repository {
 }
 
 impl Repository {
-    pub async fn locate(settings: &Settings, ns: &str, origin: &Origin) -> Result<Self> {
+    pub async fn locate(
+        settings: &Settings,
+        ns: &str,
+        origin: &Origin,
+        credentials: &Credentials,
+    ) -> Result<Self> {
         Ok(Self {
-            remote: Remote::locate(settings, ns, origin).await?,
+            remote: Remote::locate(settings, ns, origin)
+                .await?
+                .signed(settings, credentials)?,
             home: home(&settings.data_dir),
             ca_bundle: workload::ca_bundle(settings),
         })
@@ -98,10 +107,7 @@ impl Repository {
 
     /// Returns what the wanted commit is called in the new repository at `store`.
     async fn fetch(&self, store: &Path, spec: &CheckoutSpec, wanted: String) -> Result<String> {
-        fs::create_dir(store.join("objects"))
-            .and_then(|()| fs::create_dir(store.join("refs")))
-            .and_then(|()| fs::write(store.join("HEAD"), "ref: refs/heads/none\n"))
-            .map_err(cannot("create a repository"))?;
+        create(store)?;
         let fetch = |arguments: &[&str]| {
             let mut fetch = self.git(
                 Some(store),
@@ -210,6 +216,14 @@ impl Repository {
     }
 }
 
+/// Makes an empty folder a repository.
+fn create(store: &Path) -> Result<()> {
+    fs::create_dir(store.join("objects"))
+        .and_then(|()| fs::create_dir(store.join("refs")))
+        .and_then(|()| fs::write(store.join("HEAD"), "ref: refs/heads/none\n"))
+        .map_err(cannot("create a repository"))
+}
+
 /// Ends git and its transport helpers when a fetch is given up.
 struct Group(tokio::process::Child);
 
@@ -237,7 +251,7 @@ fn reference(branch: Option<&str>) -> Result<String> {
 }
 
 /// For text that a repository or its server chose.
-fn printable(text: &str, length: usize) -> String {
+pub fn printable(text: &str, length: usize) -> String {
     text.chars()
         .filter(|c| !c.is_control())
         .take(length)

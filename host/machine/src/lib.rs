@@ -10,6 +10,7 @@ mod error;
 pub mod exec;
 mod family;
 mod git;
+mod image;
 mod ledger;
 mod lifecycle;
 mod log;

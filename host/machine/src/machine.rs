@@ -178,6 +178,16 @@ impl Machine {
         tree_of(&self.units.lock(), checkout, false)
     }
 
+    /// A ready checkout of this namespace that pulled the image.
+    pub fn tree_with_image(&self, ns: &str, digest: &str) -> Option<Arc<Tree>> {
+        let has_it = |(key, entry): &(&Key, &Entry)| {
+            key.ns == ns
+                && entry.state.phase == Phase::Ready
+                && entry.state.digest.as_deref() == Some(digest)
+        };
+        self.units.lock().iter().find(has_it)?.1.tree.clone()
+    }
+
     pub fn ready_tree(&self, checkout: &Key) -> Result<Arc<Tree>> {
         tree_of(&self.units.lock(), checkout, true)
     }
@@ -202,6 +212,7 @@ impl Machine {
             subject: None,
             run: None,
             used_bytes: None,
+            digest: None,
             exits: 0,
             url: None,
             route: None,

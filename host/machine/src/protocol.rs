@@ -1,6 +1,7 @@
 //! The types of `wit/machine.wit`, as they cross the socket.
 
 mod route;
+mod sources;
 
 use std::fmt;
 
@@ -8,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::route::*;
 pub use crate::log::query::*;
+pub use sources::{Credentials, Dockerfile, ImageSpec, PathFilter};
 
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// `DATA/repos/{namespace}/{name}.git`, as `NAME`, or as `NAME@UID` to refuse another Service's.
     Hosted(String),
@@ -17,6 +19,9 @@ pub enum Origin {
     Remote(String),
     /// A git URL that an administrator chose.
     Trusted(String),
+    /// No repository: the checkout is its image alone.
+    #[default]
+    Empty,
 }
 
 /// A URL may hold a password.
@@ -26,21 +31,28 @@ impl fmt::Debug for Origin {
             Self::Hosted(name) => write!(f, "Hosted({name:?})"),
             Self::Remote(_) => f.write_str("Remote(..)"),
             Self::Trusted(_) => f.write_str("Trusted(..)"),
+            Self::Empty => f.write_str("Empty"),
         }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BranchSpec {
     pub origin: Origin,
     pub branch: Option<String>,
+    pub credentials: Credentials,
+    pub filter: Option<PathFilter>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckoutSpec {
     pub origin: Origin,
     pub branch: Option<String>,
     pub commit: Option<String>,
+    pub credentials: Credentials,
+    pub image: Option<ImageSpec>,
+    pub cache: Option<String>,
+    pub clear_cache: bool,
 }
 
 /// The most that a workload, or a namespace, may use.
@@ -78,6 +90,7 @@ impl fmt::Debug for Command {
 pub struct JobSpec {
     pub command: Command,
     pub cache: String,
+    pub dockerfile: Option<Dockerfile>,
     pub timeout_seconds: u32,
 }
 
@@ -183,6 +196,7 @@ pub struct State {
     pub subject: Option<String>,
     pub run: Option<Run>,
     pub used_bytes: Option<u64>,
+    pub digest: Option<String>,
     pub exits: u32,
     pub url: Option<String>,
     pub route: Option<RouteState>,

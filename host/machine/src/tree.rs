@@ -3,6 +3,7 @@
 //! A deploy does not wait for the disk. A record is trusted during the boot that wrote it, when the page
 //! cache vouches for the files, and after a later boot only if a mark shows that all had been flushed.
 
+mod holdings;
 mod links;
 mod reading;
 
@@ -11,7 +12,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, lchown};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -47,6 +48,7 @@ pub struct Tree {
     /// Notified when there is something to flush.
     pub dirty: Notify,
     folder: PathBuf,
+    cache: OnceLock<String>,
     stored: Mutex<Stored>,
     handing_over: Mutex<()>,
 }
@@ -70,7 +72,7 @@ pub fn delete_in_background(folder: PathBuf) {
 }
 
 /// Visits a folder and all beneath it, following no link, until `visit` returns false.
-fn walk(
+pub fn walk(
     root: &Path,
     mut visit: impl FnMut(&Path, fs::FileType) -> io::Result<bool>,
 ) -> io::Result<bool> {
@@ -112,6 +114,7 @@ impl Tree {
             key,
             dirty: Notify::new(),
             handing_over: Mutex::default(),
+            cache: holdings::stored_cache(&folder),
             folder,
             stored: Mutex::new(Stored {
                 record,

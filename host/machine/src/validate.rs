@@ -97,7 +97,7 @@ fn route(spec: &RouteSpec) -> Result<()> {
 fn origin(origin: &Origin) -> Result<()> {
     match origin {
         Origin::Hosted(repository) => name(repository.split('@').next().unwrap_or_default()),
-        Origin::Remote(_) | Origin::Trusted(_) => Ok(()),
+        Origin::Remote(_) | Origin::Trusted(_) | Origin::Empty => Ok(()),
     }
 }
 

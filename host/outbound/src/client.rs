@@ -1,9 +1,12 @@
 //! The client itself.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::redirect;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use setpoint_model::Egress;
 
 use crate::destination::Resolver;
@@ -11,15 +14,29 @@ use crate::roots::SystemRoots;
 
 /// Connects only to names that resolve to permitted addresses. It uses no proxy, follows no
 /// redirect and limits only the time to connect. Making one reads no file.
-#[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
 pub fn client(egress: Egress) -> reqwest::Client {
+    client_trusting(egress, None)
+}
+
+/// A [`client`] that trusts the certificates in this PEM file, if one is given, in place of the system's.
+#[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
+pub fn client_trusting(egress: Egress, bundle: Option<&Path>) -> reqwest::Client {
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let mut tls = rustls::ClientConfig::builder_with_provider(provider.clone())
+    let tls = rustls::ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()
-        .expect("ring supports the default versions")
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(SystemRoots::new(provider)))
-        .with_no_client_auth();
+        .expect("ring supports the default versions");
+    let tls = match bundle {
+        Some(file) => {
+            let mut roots = rustls::RootCertStore::empty();
+            let certificates = CertificateDer::pem_file_iter(file).into_iter().flatten();
+            roots.add_parsable_certificates(certificates.map_while(Result::ok));
+            tls.with_root_certificates(roots)
+        }
+        None => tls
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(SystemRoots::new(provider))),
+    };
+    let mut tls = tls.with_no_client_auth();
     tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     reqwest::Client::builder()
         .tls_backend_preconfigured(tls)

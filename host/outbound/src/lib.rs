@@ -6,7 +6,7 @@ mod error;
 mod roots;
 
 pub use {
-    client::{cause, client},
+    client::{cause, client, client_trusting},
     destination::check,
     error::Error,
 };

@@ -12,6 +12,18 @@ pub struct Place {
 
 impl Place {
     pub fn of_url(url: &str) -> Option<Self> {
+        // Over SSH the user is no part of the place, and `USER@HOST:PATH` is `ssh://HOST/PATH`.
+        let login = url.strip_prefix("ssh://").unwrap_or(url).split_once('@');
+        let url = match login.filter(|(user, _)| is_made_of(user, "._-")) {
+            Some((_, rest)) if url.starts_with("ssh://") => format!("ssh://{rest}"),
+            Some((_, rest)) => {
+                let (host, path) = rest
+                    .split_once(':')
+                    .filter(|(host, _)| !host.contains('/'))?;
+                format!("ssh://{host}/{path}")
+            }
+            None => url.into(),
+        };
         let (scheme, rest) = url.split_once("://")?;
         let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
         let mut place = Self::new(host, path).filter(|_| is_made_of(scheme, "+"))?;

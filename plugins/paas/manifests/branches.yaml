@@ -38,6 +38,16 @@ spec:
                     that Deploy.
                   minimum: 0
                   type: integer
+                credentialsVersion:
+                  description: The version of the credentials' Secret, so that a change starts the watch anew.
+                  type: string
+                paths:
+                  description: >-
+                    Git pathspecs. A head that differs from `since` in none of them is reported as
+                    `since`.
+                  items:
+                    type: string
+                  type: array
                 pushed:
                   description: The last push that a webhook told of. A change also starts the watch anew.
                   type: string
@@ -47,6 +57,9 @@ spec:
                     branch:
                       description: The repository's default branch when absent.
                       type: string
+                    credentials:
+                      description: The Secret that opens the repository, or the image that takes its place.
+                      type: string
                     hosted:
                       description: A repository that is pushed to this installation, as its Service's NAME@UID.
                       type: string
@@ -54,6 +67,9 @@ spec:
                       description: The git URL of a repository elsewhere.
                       type: string
                   type: object
+                since:
+                  description: The last head that was dealt with.
+                  type: string
               required:
               - repository
               - after

@@ -42,14 +42,45 @@ spec:
                       maxLength: 16384
                       minLength: 1
                       type: string
+                    context:
+                      description: The Dockerfile's context, relative to the app's folder, which it is when absent.
+                      maxLength: 1024
+                      type: string
+                    credentials:
+                      description: "The Secret for a private image in FROM: registry, username, and password or token."
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    dockerfile:
+                      description: The Dockerfile to build, relative to the app's folder.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
                     publishDir:
                       description: The folder that a static site serves, relative to the app's folder.
                       maxLength: 1024
                       type: string
+                    runtime:
+                      description: >-
+                        node, python, rust, static, shell, docker, or one that a Builder provides.
+                        Detected when absent.
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$
+                      type: string
+                    target:
+                      description: The Dockerfile's stage that is the app. The last when absent.
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$
+                      type: string
+                    version:
+                      description: The runtime's version, which a Builder must provide.
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$
+                      type: string
                   type: object
                 cache:
-                  description: Builds with the same key share downloads.
+                  description: Builds with the same key share downloads and a Dockerfile's layers.
                   type: string
+                clearCache:
+                  description: Empties that cache first.
+                  type: boolean
                 commit:
                   description: The head of the branch when absent.
                   type: string
@@ -59,11 +90,19 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   description: The build's environment.
                   type: object
+                image:
+                  description: >-
+                    The app when there is no repository, and otherwise the Builder's image that it
+                    is built and run in.
+                  type: string
                 repository:
                   description: The repository and its branch.
                   properties:
                     branch:
                       description: The repository's default branch when absent.
+                      type: string
+                    credentials:
+                      description: The Secret that opens the repository, or the image that takes its place.
                       type: string
                     hosted:
                       description: A repository that is pushed to this installation, as its Service's NAME@UID.
@@ -137,16 +176,16 @@ spec:
                       description: The folder that a static site serves, from the repository's root.
                       type: string
                     runtime:
-                      description: node, python, rust, static or shell.
+                      description: node, python, rust, static, shell, docker, image, or a Builder's.
                       type: string
                     start:
                       description: How the app starts. Absent for a static site.
                       properties:
                         command:
-                          description: A shell command.
+                          description: A shell command. Empty for an image's entry point.
                           type: string
                         dir:
-                          description: Its working folder, from the repository's root.
+                          description: Its working folder, from the repository's root, or / for the image's own.
                           type: string
                       required:
                       - command
@@ -158,6 +197,9 @@ spec:
                 commit:
                   description: The commit that was fetched.
                   type: string
+                image:
+                  description: The image that was pulled, with its digest.
+                  type: string
                 recipe:
                   description: What was detected, before the build changed any file.
                   properties:
@@ -167,7 +209,7 @@ spec:
                         type: string
                       type: array
                     runtime:
-                      description: node, python, rust, static or shell.
+                      description: node, python, rust, static, shell, docker, image, or a Builder's.
                       type: string
                     start:
                       description: The command that starts the app. Absent for a static site.

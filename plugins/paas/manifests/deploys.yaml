@@ -43,6 +43,9 @@ spec:
             spec:
               description: What was asked for. It cannot be changed.
               properties:
+                clearCache:
+                  description: Empties the Service's build cache first.
+                  type: boolean
                 commit:
                   description: >-
                     The commit to deploy. When absent, the source's commit or the head of its
@@ -93,6 +96,8 @@ spec:
                 rule: "!(self.trigger in ['restart', 'secret', 'resume']) || !(has(self.commit) || has(self.rollbackTo) || has(self.skipBuild) && self.skipBuild)"
               - message: skipBuild uses the live artifact; leave out commit and rollbackTo
                 rule: "!(has(self.skipBuild) && self.skipBuild && (has(self.commit) || has(self.rollbackTo)))"
+              - message: this Deploy builds nothing; leave out clearCache
+                rule: "!(has(self.clearCache) && self.clearCache && (has(self.rollbackTo) || has(self.skipBuild) && self.skipBuild || self.trigger in ['restart', 'secret', 'resume']))"
               - message: >-
                   a rollback needs rollbackTo; the Service's status.rollbackTarget names the
                   previous Deploy
@@ -107,16 +112,16 @@ spec:
                       description: The folder that a static site serves, from the repository's root.
                       type: string
                     runtime:
-                      description: node, python, rust, static or shell.
+                      description: node, python, rust, static, shell, docker, image, or a Builder's.
                       type: string
                     start:
                       description: How the app starts. Absent for a static site.
                       properties:
                         command:
-                          description: A shell command.
+                          description: A shell command. Empty for an image's entry point.
                           type: string
                         dir:
-                          description: Its working folder, from the repository's root.
+                          description: Its working folder, from the repository's root, or / for the image's own.
                           type: string
                       required:
                       - command
@@ -151,6 +156,9 @@ spec:
                   description: When its instances must be healthy, in milliseconds since 1970.
                   minimum: 0
                   type: integer
+                image:
+                  description: The source's image or the Builder's, with its digest, once known.
+                  type: string
                 message:
                   description: Why it is in this phase.
                   type: string
@@ -172,6 +180,9 @@ spec:
                   type: string
                 pinnedCommit:
                   description: The commit that the Build is told to fetch. When absent, it resolves the branch.
+                  type: string
+                pinnedImage:
+                  description: The image that the Build is told to pull. When absent, the source's.
                   type: string
                 preDeployed:
                   description: >-

@@ -106,10 +106,10 @@ spec:
                   description: How it starts.
                   properties:
                     command:
-                      description: A shell command.
+                      description: A shell command. Empty for an image's entry point.
                       type: string
                     dir:
-                      description: Its working folder, from the repository's root.
+                      description: Its working folder, from the repository's root, or / for the image's own.
                       type: string
                   required:
                   - command

@@ -1,4 +1,4 @@
-# The driver trusts a local git URL because this Policy takes one only from an administrator.
+# The driver trusts a local git URL or registry because this Policy takes one only from an administrator.
 apiVersion: setpoint/v1
 kind: Policy
 metadata:
@@ -7,7 +7,7 @@ spec:
   pluginRef:
     name: paas-policy
   match:
-    kinds: [Service, Disk, Job, EnvGroup]
+    kinds: [Builder, Service, Disk, Job, EnvGroup]
     operations: [create, update, delete]
   mode: enforce
   settings:

@@ -61,9 +61,37 @@ spec:
                       maxLength: 16384
                       minLength: 1
                       type: string
+                    context:
+                      description: The Dockerfile's context, relative to the app's folder, which it is when absent.
+                      maxLength: 1024
+                      type: string
+                    credentials:
+                      description: "The Secret for a private image in FROM: registry, username, and password or token."
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    dockerfile:
+                      description: The Dockerfile to build, relative to the app's folder.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
                     publishDir:
                       description: The folder that a static site serves, relative to the app's folder.
                       maxLength: 1024
+                      type: string
+                    runtime:
+                      description: >-
+                        node, python, rust, static, shell, docker, or one that a Builder provides.
+                        Detected when absent.
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$
+                      type: string
+                    target:
+                      description: The Dockerfile's stage that is the app. The last when absent.
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$
+                      type: string
+                    version:
+                      description: The runtime's version, which a Builder must provide.
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$
                       type: string
                   type: object
                 deployTimeoutSeconds:
@@ -396,6 +424,11 @@ spec:
                       description: The commit to deploy. The same as git.commit.
                       pattern: ^[0-9a-f]{7,64}$
                       type: string
+                    credentials:
+                      description: "The Secret that opens git or image: token, or username and password; for SSH, sshKey and knownHosts."
+                      maxLength: 253
+                      minLength: 1
+                      type: string
                     git:
                       description: A repository elsewhere. Its branch is followed unless a commit is given.
                       properties:
@@ -414,8 +447,8 @@ spec:
                           type: string
                         url:
                           description: >-
-                            An https://, http:// or git:// URL. A local path or a private address needs an
-                            administrator.
+                            An https://, http://, git:// or ssh:// URL, or USER@HOST:PATH. A local path or
+                            a private address needs an administrator.
                           maxLength: 2048
                           minLength: 1
                           type: string
@@ -442,14 +475,39 @@ spec:
                           pattern: ^[a-z0-9][-a-z0-9]*$
                           type: string
                       type: object
+                    image:
+                      description: A container image, such as ghcr.io/acme/shop:1.2. Each Deploy pins it by digest.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    paths:
+                      description: Which changes make a commit worth a Deploy. Those in rootDir when absent.
+                      properties:
+                        ignore:
+                          description: Globs from the repository's root that never count, even if they are included.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                        include:
+                          description: Globs from the repository's root. When given, they take the place of rootDir.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                      type: object
                     rootDir:
                       description: The app's folder in the repository. The same as git.rootDir or hosted.rootDir.
                       maxLength: 1024
                       type: string
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of git and hosted
-                    rule: has(self.git) != has(self.hosted)
+                  - message: set exactly one of git, hosted and image
+                    rule: "(has(self.git) ? 1 : 0) + (has(self.hosted) ? 1 : 0) + (has(self.image) ? 1 : 0) == 1"
                 start:
                   description: How to start. Detected from the source when absent.
                   properties:

@@ -8,16 +8,10 @@ use std::{env, fs};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use reqwest::RequestBuilder;
 use serde::Deserialize;
+use setpoint_registry::Credentials;
 
 pub const ADVICE: &str = "run `docker login`, or set SETPOINT_REGISTRY_USERNAME and SETPOINT_REGISTRY_PASSWORD, or SETPOINT_REGISTRY_TOKEN";
-
-pub enum Credentials {
-    Anonymous,
-    Password { username: String, password: String },
-    Token(String),
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -37,30 +31,20 @@ struct Login {
     registrytoken: String,
 }
 
-impl Credentials {
-    pub fn find(registry: &str) -> Result<Self, String> {
-        let variable = |name| {
-            let value = env::var(format!("SETPOINT_REGISTRY_{name}"));
-            value.ok().filter(|value| !value.is_empty())
-        };
-        match (
-            variable("TOKEN"),
-            variable("USERNAME"),
-            variable("PASSWORD"),
-        ) {
-            (Some(token), ..) => Ok(Self::Token(token)),
-            (None, Some(username), Some(password)) => Ok(Self::Password { username, password }),
-            (None, None, None) => DockerConfig::read()?.credentials(registry),
-            _ => Err("set both SETPOINT_REGISTRY_USERNAME and SETPOINT_REGISTRY_PASSWORD".into()),
-        }
-    }
-
-    pub fn sign(&self, request: RequestBuilder) -> RequestBuilder {
-        match self {
-            Self::Anonymous => request,
-            Self::Password { username, password } => request.basic_auth(username, Some(password)),
-            Self::Token(token) => request.bearer_auth(token),
-        }
+pub fn find(registry: &str) -> Result<Credentials, String> {
+    let variable = |name| {
+        let value = env::var(format!("SETPOINT_REGISTRY_{name}"));
+        value.ok().filter(|value| !value.is_empty())
+    };
+    match (
+        variable("TOKEN"),
+        variable("USERNAME"),
+        variable("PASSWORD"),
+    ) {
+        (Some(token), ..) => Ok(Credentials::Token(token)),
+        (None, Some(username), Some(password)) => Ok(Credentials::Password { username, password }),
+        (None, None, None) => DockerConfig::read()?.credentials(registry),
+        _ => Err("set both SETPOINT_REGISTRY_USERNAME and SETPOINT_REGISTRY_PASSWORD".into()),
     }
 }
 

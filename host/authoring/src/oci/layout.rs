@@ -7,8 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use setpoint_model::Digest;
+use setpoint_registry::{MANIFEST, Registry};
 
-use super::registry::{MANIFEST, Registry};
 use super::{Reference, Transport};
 use crate::Error;
 use crate::artifact::Artifact;
@@ -146,7 +146,7 @@ async fn upload(
         return Err("the digest follows from what is pushed: give a tag instead".into());
     }
     manifest.check_size()?;
-    let mut registry = Registry::new(reference, transport, "pull,push")?;
+    let mut registry = transport.open(reference, "pull,push")?;
     for (blob, bytes) in manifest.blobs().zip(contents) {
         registry.put_blob(blob.digest, bytes).await?;
     }
@@ -167,8 +167,8 @@ async fn download(
     reference: &Reference,
     transport: &Transport,
 ) -> Result<(Artifact, Reference), String> {
-    let mut registry = Registry::new(reference, transport, "pull")?;
-    let bytes = registry.manifest().await?;
+    let mut registry = transport.open(reference, "pull")?;
+    let bytes = registry.manifest(reference.digest, MANIFEST).await?;
     let manifest: Manifest = parse("manifest", &bytes)?;
     manifest.check_size()?;
     let is_wasm = |layer: &Descriptor| layer.media_type == WASM;

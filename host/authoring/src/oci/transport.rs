@@ -1,6 +1,11 @@
-//! Where plain HTTP may be spoken.
+//! How this command reaches a registry.
 
-use url::{Host, Url};
+use std::time::Duration;
+
+use setpoint_registry::{Access, Reference, Registry, is_loopback};
+use url::Url;
+
+use super::credentials;
 
 #[derive(Debug, clap::Args)]
 pub struct Transport {
@@ -9,71 +14,32 @@ pub struct Transport {
     plain_http: bool,
 }
 
-/// The rule for one registry, and for the addresses that it sends us to.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Plain {
-    Nowhere,
-    OnLoopback,
-    Anywhere,
-}
-
 impl Transport {
-    /// The address of a registry, and the rule for it.
-    pub fn locate(&self, registry: &str) -> Result<(Url, Plain), url::ParseError> {
-        let host = match registry {
-            "docker.io" => "registry-1.docker.io",
-            other => other,
+    #[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
+    pub fn open<'a>(
+        &self,
+        reference: &'a Reference,
+        actions: &'static str,
+    ) -> Result<Registry<'a>, String> {
+        // Fails only when the process has its provider already.
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("setpoint/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(10))
+            .timeout(Duration::from_secs(600));
+        let registry = reference.registry.clone();
+        if Url::parse(&format!("http://{registry}")).is_ok_and(|url| is_loopback(&url)) {
+            builder = builder.no_proxy();
+        }
+        let access = Access {
+            http: builder.build().map_err(|error| error.to_string())?,
+            egress: None,
+            plain_http: self.plain_http,
+            credentials: Box::new(move || credentials::find(&registry)),
+            login_advice: credentials::ADVICE,
+            tls_advice: "allow that with --plain-http",
         };
-        let plain = Url::parse(&format!("http://{host}"))?;
-        Ok(if self.plain_http {
-            (plain, Plain::Anywhere)
-        } else if is_loopback(&plain) {
-            (plain, Plain::OnLoopback)
-        } else {
-            (Url::parse(&format!("https://{host}"))?, Plain::Nowhere)
-        })
-    }
-}
-
-impl Plain {
-    pub fn check(self, url: &Url) -> Result<(), String> {
-        let may_be_plain = self == Self::Anywhere || self == Self::OnLoopback && is_loopback(url);
-        if url.scheme() == "https" || may_be_plain {
-            return Ok(());
-        }
-        Err(format!(
-            "the registry points to {}, which has no TLS: allow that with --plain-http",
-            url.origin().ascii_serialization()
-        ))
-    }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn plain_http_needs_loopback_or_the_flag() {
-        let url = |text| Url::parse(text).unwrap();
-        let (local, remote) = (url("http://127.0.0.1:1"), url("http://registry.example"));
-        for (registry, plain_http, scheme, allowed) in [
-            ("registry.example", false, "https", [false, false]),
-            ("localhost.example", false, "https", [false, false]),
-            ("[::1]:5000", false, "http", [true, false]),
-            ("registry.example", true, "http", [true, true]),
-        ] {
-            let (base, rule) = Transport { plain_http }.locate(registry).unwrap();
-            assert_eq!(base.scheme(), scheme);
-            assert_eq!([&local, &remote].map(|to| rule.check(to).is_ok()), allowed);
-        }
+        Registry::new(reference, access, actions)
     }
 }

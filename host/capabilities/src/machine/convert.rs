@@ -6,22 +6,29 @@ use setpoint_machine::protocol::{
     ProcessSpec, Spec, State, TaskSpec,
 };
 
-use super::{url_part, wit};
+use super::{sources, url_part, wit};
 
 pub(super) fn spec(spec: wit::Spec, scope: &Scope) -> Result<Spec, Failure> {
     Ok(match spec {
         wit::Spec::Branch(spec) => Spec::Branch(BranchSpec {
             origin: origin(spec.origin),
             branch: spec.branch,
+            credentials: sources::credentials(spec.credentials, scope)?,
+            filter: spec.filter.map(sources::filter),
         }),
         wit::Spec::Checkout(spec) => Spec::Checkout(CheckoutSpec {
             origin: origin(spec.origin),
             branch: spec.branch,
             commit: spec.commit,
+            credentials: sources::credentials(spec.credentials, scope)?,
+            image: sources::image(spec.image, scope)?,
+            cache: spec.cache,
+            clear_cache: spec.clear_cache,
         }),
         wit::Spec::Job(spec) => Spec::Job(JobSpec {
             command: command(spec.command, scope)?,
             cache: spec.cache,
+            dockerfile: sources::dockerfile(spec.dockerfile, scope)?,
             timeout_seconds: spec.timeout_seconds,
         }),
         wit::Spec::Task(spec) => Spec::Task(TaskSpec {
@@ -50,6 +57,7 @@ fn origin(origin: wit::Origin) -> Origin {
         wit::Origin::Hosted(name) => Origin::Hosted(name),
         wit::Origin::Remote(url) => Origin::Remote(url),
         wit::Origin::Trusted(url) => Origin::Trusted(url),
+        wit::Origin::Empty => Origin::Empty,
     }
 }
 
@@ -112,6 +120,7 @@ pub(super) fn state(
         subject,
         run,
         used_bytes,
+        digest,
         exits,
         url,
         route,
@@ -137,6 +146,7 @@ pub(super) fn state(
             exit_code: run.exit_code,
         }),
         used_bytes,
+        digest,
         exits,
         url,
         route: route.map(super::route::state),

@@ -3,6 +3,7 @@
 mod calls;
 mod convert;
 mod route;
+mod sources;
 mod url_part;
 
 use std::sync::Arc;

@@ -62,6 +62,12 @@ impl Service<'_> {
             if let Some((_, deploy)) = deploy {
                 return Ok(deploy.into());
             }
+            // The push went through without a Deploy, since it changes none of the Service's files.
+            if pushed.status.success() {
+                return self
+                    .deploy_unless_running(None, json!({"trigger": "push", "commit": commit}))
+                    .await;
+            }
             let before = head;
             (branch, head) = self.hosted_head(&scratch).await?;
             tries += 1;
@@ -124,10 +130,12 @@ impl Service<'_> {
             return self.deploy_unless_running(head.as_deref(), json!({})).await;
         }
         // A commit of the old repository means nothing in the new one.
-        for field in ["hosted", "commit"] {
+        for field in ["hosted", "image", "commit"] {
             source[field] = Value::Null;
         }
         source["git"]["commit"] = Value::Null;
+        // They are for the old server.
+        source["credentials"] = Value::Null;
         if let Some(root) = old["hosted"].get("rootDir") {
             source["git"]["rootDir"] = root.clone();
         }

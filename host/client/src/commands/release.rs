@@ -28,11 +28,14 @@ pub struct Deploy {
     /// Run the live artifact with the service's present settings
     #[arg(long, conflicts_with = "commit")]
     skip_build: bool,
+    /// Empty the service's build cache first
+    #[arg(long, conflicts_with = "skip_build")]
+    clear_cache: bool,
 }
 
 impl Deploy {
     pub async fn run(self) -> Result<(), Error> {
-        let mut spec = json!({"skipBuild": self.skip_build});
+        let mut spec = json!({"skipBuild": self.skip_build, "clearCache": self.clear_cache});
         if let Some(commit) = self.commit {
             spec["commit"] = commit.into();
         }

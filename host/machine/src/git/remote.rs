@@ -4,14 +4,16 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use setpoint_model::Egress;
+use tempfile::TempDir;
 use url::{Host, Url};
 
-use super::printable;
+use super::{printable, ssh};
 use crate::error::{Error, Result};
-use crate::protocol::Origin;
+use crate::protocol::{Credentials, Origin};
 use crate::settings::Settings;
 use crate::workload::resolve;
 
+#[derive(Default)]
 pub struct Remote {
     pub shown: String,
     /// Read in place, with no fetch.
@@ -19,6 +21,10 @@ pub struct Remote {
     pub protocols: String,
     pub config: Vec<(&'static str, String)>,
     credentials: Vec<String>,
+    login: Credentials,
+    ssh: Option<ssh::Server>,
+    /// Holds the deploy key while this lives.
+    _keys: Option<TempDir>,
 }
 
 impl Remote {
@@ -44,17 +50,44 @@ impl Remote {
                     protocols: "file".into(),
                     config: vec![("remote.origin.url", folder.to_string_lossy().into())],
                     hosted: Some(folder),
-                    credentials: Vec::new(),
+                    ..Self::default()
                 })
             }
-            Origin::Trusted(url) => {
-                let url = parse(url, &["https", "http", "git", "file"])?;
-                Ok(Self::at(&url, &url))
+            Origin::Trusted(text) => {
+                let url = parse(text, &["https", "http", "git", "ssh", "file"])?;
+                Ok(Self::at(&url, &url).as_written(text))
             }
-            Origin::Remote(url) => {
-                Self::pinned(parse(url, &["https", "http", "git"])?, &settings.egress).await
+            Origin::Remote(text) => {
+                let url = parse(text, &["https", "http", "git", "ssh"])?;
+                Ok(Self::pinned(url, &settings.egress).await?.as_written(text))
             }
+            Origin::Empty => Err(Error::Invalid("there is no repository to read".into())),
         }
+    }
+
+    fn as_written(mut self, text: &str) -> Self {
+        if ssh::scp_like(text).is_some() {
+            self.shown = printable(text, 300);
+            self.config[0].1 = text.into();
+        }
+        self
+    }
+
+    /// Shows the credentials to this server, and to no other.
+    pub fn signed(mut self, settings: &Settings, credentials: &Credentials) -> Result<Self> {
+        if let Some(server) = &self.ssh {
+            let (command, keys) = server.command(settings, credentials)?;
+            self.config
+                .extend([("core.sshCommand", command), ("ssh.variant", "ssh".into())]);
+            self._keys = Some(keys);
+        } else if let Some(basic) = credentials.basic() {
+            self.config.extend([
+                ("http.extraHeader", format!("Authorization: Basic {basic}")),
+                ("http.followRedirects", "false".into()),
+            ]);
+        }
+        self.login = credentials.clone();
+        Ok(self)
     }
 
     fn at(url: &Url, reached_as: &Url) -> Self {
@@ -77,6 +110,11 @@ impl Remote {
                 .filter(secret)
                 .map(String::from)
                 .collect(),
+            ssh: (url.scheme() == "ssh").then(|| ssh::Server {
+                url: url.clone(),
+                address: None,
+            }),
+            ..Self::default()
         }
     }
 
@@ -96,7 +134,9 @@ impl Remote {
                 "{shown} is on a private address; an administrator must allow that range"
             )));
         }
-        if url.scheme() == "git" {
+        if let Some(server) = &mut remote.ssh {
+            server.address = Some(first.ip());
+        } else if url.scheme() == "git" {
             let mut direct = url.clone();
             let _ = direct.set_ip_host(first.ip());
             remote = Self::at(&url, &direct);
@@ -119,6 +159,9 @@ impl Remote {
     /// Turns git's complaint into a cause. The same cause gives the same words each time.
     pub fn explain(&self, errors: &str) -> Error {
         let shown = &self.shown;
+        if let Some(cause) = self.ssh.as_ref().and_then(|_| ssh::explain(errors, shown)) {
+            return Error::Failed(cause);
+        }
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| errors.contains(phrase));
         Error::Failed(
             if says(&[
@@ -149,7 +192,7 @@ impl Remote {
                 let mut lines = errors
                     .lines()
                     .filter(|line| line.starts_with("fatal:") || line.starts_with("error:"));
-                let line = lines.next().unwrap_or(errors).to_owned();
+                let line = self.login.redact(lines.next().unwrap_or(errors));
                 let line = self
                     .credentials
                     .iter()
@@ -161,7 +204,7 @@ impl Remote {
 }
 
 fn parse(text: &str, schemes: &[&str]) -> Result<Url> {
-    let url = Url::parse(text)
+    let url = Url::parse(ssh::scp_like(text).as_deref().unwrap_or(text))
         .ok()
         .filter(|url| schemes.contains(&url.scheme()) && url.has_authority());
     url.ok_or_else(|| {

@@ -55,7 +55,14 @@ impl Unit {
         if !ours || !self.is_removed() {
             return;
         }
-        table.remove(&self.key);
+        let tree = table.remove(&self.key).and_then(|entry| entry.tree);
+        if let Some(cache) = tree.as_ref().and_then(|tree| tree.held_cache()) {
+            let mut trees = table.values().filter_map(|entry| entry.tree.as_ref());
+            if !trees.any(|other| other.key.ns == self.key.ns && other.held_cache() == Some(cache))
+            {
+                self.machine.launcher.drop_cache(&self.key.ns, cache);
+            }
+        }
         let sibling = |key: &Key| key.kind == Kind::Checkout && key.ns == self.key.ns;
         // A namespace's name may pass to another tenant, who must not inherit its downloads.
         if self.key.kind == Kind::Checkout && !table.keys().any(sibling) {

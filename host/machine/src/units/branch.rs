@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::error::{Result, cannot};
 use crate::git::Repository;
 use crate::machine::Unit;
 use crate::protocol::{BranchSpec, Phase};
@@ -9,12 +10,9 @@ use crate::protocol::{BranchSpec, Phase};
 const INTERVAL: Duration = Duration::from_secs(5);
 
 pub async fn run(unit: Unit, spec: BranchSpec) {
-    let head = async || {
-        let repository =
-            Repository::locate(&unit.machine.settings(), &unit.key.ns, &spec.origin).await?;
-        repository.head(spec.branch.as_deref()).await
-    };
-    while let Some(result) = unit.unless_stopped(head()).await {
+    // The last head that was compared, and whether it touched the paths.
+    let mut compared = None;
+    while let Some(result) = unit.unless_stopped(look(&unit, &spec, &mut compared)).await {
         match result {
             Ok(commit) => unit.update(|state| {
                 (state.phase, state.message) = (Phase::Ready, "resolved".into());
@@ -24,4 +22,36 @@ pub async fn run(unit: Unit, spec: BranchSpec) {
         }
         unit.unless_stopped(tokio::time::sleep(INTERVAL)).await;
     }
+}
+
+async fn look(
+    unit: &Unit,
+    spec: &BranchSpec,
+    compared: &mut Option<(String, bool)>,
+) -> Result<String> {
+    let settings = unit.machine.settings();
+    let repository =
+        Repository::locate(&settings, &unit.key.ns, &spec.origin, &spec.credentials).await?;
+    let head = repository.head(spec.branch.as_deref()).await?;
+    let Some(filter) = spec.filter.as_ref().filter(|filter| filter.since != head) else {
+        return Ok(head);
+    };
+    let touches = match compared {
+        Some((known, touches)) if *known == head => *touches,
+        _ => {
+            let scratch = unit
+                .machine
+                .launcher
+                .scratch()
+                .map_err(cannot("create a folder"))?;
+            // What cannot be compared, as after a forced push, counts as changed.
+            let touches = repository
+                .touches(filter, &head, &scratch.0)
+                .await
+                .unwrap_or(true);
+            *compared = Some((head.clone(), touches));
+            touches
+        }
+    };
+    Ok(if touches { head } else { filter.since.clone() })
 }

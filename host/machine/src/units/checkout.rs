@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use crate::error::{Result, cannot};
 use crate::git::Repository;
+use crate::image;
 use crate::machine::Unit;
-use crate::protocol::{CheckoutSpec, Phase};
+use crate::protocol::{CheckoutSpec, Kind, Origin, Phase};
 use crate::tree::{Tree, blocking};
 
 /// Long enough for a deploy's next steps to come first.
@@ -16,9 +17,10 @@ pub async fn run(unit: Unit, spec: CheckoutSpec, tree: Arc<Tree>) {
     let fetched = unit.unless_stopped(fetch(&unit, &spec, &tree)).await;
     if let (Some(fetched), Some(mut state)) = (fetched, unit.state()) {
         match fetched {
-            Ok((commit, subject)) => {
+            Ok((commit, digest)) => {
                 (state.phase, state.message) = (Phase::Ready, "checked out".into());
-                (state.commit, state.subject) = (Some(commit), Some(subject));
+                (state.commit, state.subject) = commit.unzip();
+                state.digest = digest;
             }
             Err(error) => (state.phase, state.message) = (Phase::Failed, error.to_string()),
         }
@@ -30,12 +32,43 @@ pub async fn run(unit: Unit, spec: CheckoutSpec, tree: Arc<Tree>) {
     keep(unit, tree).await;
 }
 
-async fn fetch(unit: &Unit, spec: &CheckoutSpec, tree: &Tree) -> Result<(String, String)> {
+/// Returns the commit with its subject, and the image's digest.
+async fn fetch(
+    unit: &Unit,
+    spec: &CheckoutSpec,
+    tree: &Tree,
+) -> Result<(Option<(String, String)>, Option<String>)> {
     let launcher = &unit.machine.launcher;
-    let repository =
-        Repository::locate(&unit.machine.settings(), &unit.key.ns, &spec.origin).await?;
-    let scratch = launcher.scratch().map_err(cannot("create a folder"))?;
-    repository.check_out(spec, &scratch.0, &tree.files()).await
+    if let Some(cache) = &spec.cache {
+        tree.hold_cache(cache).map_err(cannot("record the cache"))?;
+        if spec.clear_cache {
+            launcher.drop_cache(&unit.key.ns, cache);
+            tree.log
+                .write(Kind::Checkout, &unit.key.name, "Cleared the build cache");
+        }
+    }
+    let files = async {
+        if spec.origin == Origin::Empty {
+            return Ok(None);
+        }
+        let settings = unit.machine.settings();
+        let repository =
+            Repository::locate(&settings, &unit.key.ns, &spec.origin, &spec.credentials).await?;
+        let scratch = launcher.scratch().map_err(cannot("create a folder"))?;
+        repository
+            .check_out(spec, &scratch.0, &tree.files())
+            .await
+            .map(Some)
+    };
+    let image = async {
+        match &spec.image {
+            Some(wanted) => image::pull(&unit.machine, tree, wanted, spec.origin == Origin::Empty)
+                .await
+                .map(Some),
+            None => Ok(None),
+        }
+    };
+    tokio::try_join!(files, image)
 }
 
 pub async fn keep(unit: Unit, tree: Arc<Tree>) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::dockerfile::ImageBuild;
 use crate::error::{Error, Result, cannot};
 use crate::machine::Unit;
 use crate::protocol::{JobSpec, Phase};
@@ -105,10 +106,17 @@ pub async fn run(unit: Unit, spec: JobSpec, tree: Arc<Tree>) {
 async fn execute(unit: &Unit, spec: &JobSpec, tree: &Arc<Tree>) -> Result<Option<()>> {
     let machine = &unit.machine;
     machine.ready_tree(&tree.key)?;
-    let role = Role::Job { cache: &spec.cache };
+    let prepare =
+        |dockerfile| ImageBuild::prepare(&machine.launcher, tree, dockerfile, &spec.command);
+    let build = spec.dockerfile.as_ref().map(prepare).transpose()?;
+    let command = build.as_ref().map_or(&spec.command, |build| &build.command);
+    let role = Role::Job {
+        cache: &spec.cache,
+        image_output: build.as_ref().map(|build| &*build.output.0),
+    };
     let mut workload = machine
         .launcher
-        .launch(&machine.settings(), &unit.key, &spec.command, tree, role)
+        .launch(&machine.settings(), &unit.key, command, tree, role)
         .await?;
     let time = Duration::from_secs(spec.timeout_seconds.into());
     let ended = unit
@@ -117,7 +125,15 @@ async fn execute(unit: &Unit, spec: &JobSpec, tree: &Arc<Tree>) -> Result<Option
     workload.finish().await;
     let cause = match ended {
         None => return Ok(None),
-        Some(Ok(exit)) if exit.success => return Ok(Some(())),
+        Some(Ok(exit)) if exit.success => {
+            let Some(build) = build else {
+                return Ok(Some(()));
+            };
+            return unit
+                .unless_stopped(build.take_in(&machine.launcher, tree))
+                .await
+                .transpose();
+        }
         Some(Ok(exit)) => exit.message,
         Some(Err(_)) => format!("timed out after {} s", spec.timeout_seconds),
     };

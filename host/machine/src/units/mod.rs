@@ -3,6 +3,7 @@
 pub mod branch;
 pub mod checkout;
 pub mod disk;
+mod dockerfile;
 pub mod job;
 mod probe;
 pub mod process;

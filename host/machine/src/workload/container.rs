@@ -36,6 +36,7 @@ pub fn check_runc() -> io::Result<()> {
 pub fn make_root(run: &Path, user: u32) -> io::Result<Vec<PathBuf>> {
     let root = run.join("root");
     fs::create_dir_all(root.join(&SECRETS[1..]))?;
+    fs::create_dir_all(root.join(".setpoint"))?;
     for (name, text) in [
         ("passwd", include_str!("../../assets/etc/passwd")),
         ("group", include_str!("../../assets/etc/group")),
@@ -96,13 +97,8 @@ impl Container {
     }
 
     pub fn bind(&mut self, source: &Path, destination: impl AsRef<Path>, writable: bool) {
-        let options = ["rbind", "rnosuid", "rnodev", "rro"];
-        self.mounts.push(json!({
-            "type": "bind",
-            "source": source.to_string_lossy(),
-            "destination": destination.as_ref().to_string_lossy(),
-            "options": options[..options.len() - usize::from(writable)],
-        }));
+        self.mounts
+            .push(bind_mount(source, destination.as_ref(), writable));
     }
 
     /// A folder in memory that only this container sees, for init to put the secret files in.
@@ -117,7 +113,6 @@ impl Container {
 
     /// A root of its own, for a mount point that other tenants should not see in theirs.
     pub fn own_root(&mut self, run: &Path, bundle: &Path, user: u32) -> io::Result<()> {
-        fs::create_dir_all(bundle.join("root/.setpoint"))?;
         make_root(bundle, user)?;
         self.bind(&run.join("root").join(&INIT[1..]), INIT, false);
         self.root = Some(bundle.join("root"));
@@ -126,25 +121,7 @@ impl Container {
 
     /// The checkout, under a layer in `scratch` that takes all writes.
     pub fn overlay(&mut self, files: &Path, scratch: &Path) {
-        let option = |name, folder: &Path| {
-            let escaped = folder
-                .to_string_lossy()
-                .replace('\\', "\\\\")
-                .replace(',', "\\,")
-                .replace(':', "\\:");
-            format!("{name}={escaped}")
-        };
-        let options = [
-            option("lowerdir", files),
-            option("upperdir", &scratch.join("upper")),
-            option("workdir", &scratch.join("work")),
-        ];
-        // Without `volatile`, each unmount would flush the whole disk.
-        let options: Vec<_> = options
-            .iter()
-            .map(String::as_str)
-            .chain(["userxattr", "volatile", "nosuid", "nodev"])
-            .collect();
+        let options = layers(files, &scratch.join("upper"), &scratch.join("work"));
         self.mounts.push(
             json!({"type": "overlay", "source": "overlay", "destination": APP, "options": options}),
         );
@@ -213,6 +190,32 @@ impl Container {
             ));
         Ok(runc)
     }
+}
+
+pub fn bind_mount(source: &Path, destination: &Path, writable: bool) -> Value {
+    let options = ["rbind", "rnosuid", "rnodev", "rro"];
+    json!({
+        "type": "bind",
+        "source": source.to_string_lossy(),
+        "destination": destination.to_string_lossy(),
+        "options": options[..options.len() - usize::from(writable)],
+    })
+}
+
+/// The options of an overlay mount.
+pub fn layers(lower: &Path, upper: &Path, work: &Path) -> Vec<String> {
+    let option = |(name, folder): (&str, &Path)| {
+        let escaped = folder
+            .to_string_lossy()
+            .replace('\\', "\\\\")
+            .replace(',', "\\,")
+            .replace(':', "\\:");
+        format!("{name}={escaped}")
+    };
+    let folders = [("lowerdir", lower), ("upperdir", upper), ("workdir", work)].map(option);
+    // Without `volatile`, each unmount would flush the whole disk.
+    let flags = ["userxattr", "volatile", "nosuid", "nodev"].map(String::from);
+    folders.into_iter().chain(flags).collect()
 }
 
 /// runc's last words, without the time that it puts before them.

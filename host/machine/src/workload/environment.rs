@@ -11,7 +11,7 @@ use crate::tools::Mirrors;
 
 pub type Variables = Vec<(String, String)>;
 
-const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const SYSTEM_CAS: [&str; 3] = [
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",
@@ -60,6 +60,7 @@ pub fn for_job(mirrors: &Mirrors, cache: &Path, ca_bundle: Option<&Path>) -> Var
         variable("npm_config_update_notifier", "false"),
         variable("PIP_CACHE_DIR", cache.join("pip")),
         variable("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+        variable("XDG_CACHE_HOME", cache.join("xdg")),
         variable("CARGO_HOME", cache.join("cargo")),
     ];
     env.extend(

@@ -10,9 +10,8 @@ use std::net::{IpAddr, SocketAddr};
 use std::os::fd::AsFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -20,11 +19,13 @@ use rustix::process::{DumpableBehavior, Pid, Resource, Rlimit, Signal, setrlimit
 use serde::{Deserialize, Serialize};
 
 use super::container::SECRETS;
+use super::invocation::invocation;
 use crate::exec::{Inbox, Sessions};
 use crate::{family, wire};
 
 #[derive(Serialize, Deserialize)]
 pub struct Start {
+    pub entry_point: Vec<String>,
     pub script: String,
     pub dir: PathBuf,
     /// Its disk is full, so it may not write to any file.
@@ -70,14 +71,11 @@ pub fn init() -> io::Result<()> {
         refuse_writes()?;
     }
     let sessions = Sessions::new(start.dir.clone(), start.env.clone());
-    let shell = Command::new("/bin/sh")
-        .arg0("sh")
-        .args(["-c", "--", &start.script])
-        .current_dir(&start.dir)
-        .env_clear()
-        .envs(start.env)
-        .stdin(Stdio::null())
-        .spawn();
+    let shell = invocation(&start.script, &start.entry_point).and_then(|mut command| {
+        command.current_dir(&start.dir).env_clear().envs(start.env);
+        let spawned = command.stdin(Stdio::null()).spawn();
+        spawned.map_err(|error| io::Error::other(format!("{:?}: {error}", command.get_program())))
+    });
     let shell = match shell {
         Ok(shell) => Pid::from_child(&shell),
         Err(error) => return report(&socket, Report::NotStarted(error.to_string())),

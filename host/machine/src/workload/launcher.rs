@@ -18,10 +18,12 @@ use super::container;
 use super::environment::{self, variable};
 use super::init::Start;
 use super::plan::Needs;
+use super::rooted::Rooted;
 use super::{Cgroups, Doors, Network, Workload};
 use crate::confine;
 use crate::disks::{Disks, Lease};
 use crate::error::{Error, Result, cannot};
+use crate::image::{Ids, Image};
 use crate::protocol::Command;
 use crate::settings::Settings;
 use crate::tree::{Tree, blocking, delete_in_background};
@@ -33,7 +35,11 @@ const START_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
 pub enum Role<'a> {
-    Job { cache: &'a str },
+    Job {
+        cache: &'a str,
+        /// Where a Dockerfile's build leaves its image.
+        image_output: Option<&'a Path>,
+    },
     Process,
 }
 
@@ -46,6 +52,7 @@ pub struct Launcher {
     network: Result<Option<Arc<Network>>>,
     /// Who must own what workloads write to, when that is not us.
     user: Option<u32>,
+    pub ids: Ids,
     /// The host's folders in the containers' root, once that is made.
     root: Arc<OnceCell<Vec<PathBuf>>>,
     next_id: AtomicU64,
@@ -74,6 +81,7 @@ impl Launcher {
             cgroups,
             network,
             user: own_user.then_some(UNPRIVILEGED),
+            ids: Ids::new(own_user.then_some(UNPRIVILEGED)),
             root: Arc::default(),
             // Distinct from those of earlier runs, whose folders may still be being deleted.
             next_id: AtomicU64::new(jiff::Timestamp::now().as_microsecond() as u64),
@@ -121,6 +129,15 @@ impl Launcher {
     pub fn drop_caches(&self, ns: &str) {
         if let Ok(scratch) = self.scratch() {
             let _ = fs::rename(self.home.join("cache").join(ns), scratch.0.join("cache"));
+        }
+    }
+
+    pub fn drop_cache(&self, ns: &str, key: &str) {
+        let folder = self.cache_folder(ns, key);
+        if folder.exists()
+            && let Ok(scratch) = self.scratch()
+        {
+            let _ = fs::rename(folder, scratch.0.join("cache"));
         }
     }
 
@@ -204,12 +221,14 @@ impl Launcher {
             let tree = tree.clone();
             blocking(move || tree.hand_over(user)).await?;
         }
+        let (holder, ids) = (tree.clone(), self.ids);
+        let image = blocking(move || Image::of(&holder, ids)).await?;
         let scratch = self.scratch()?;
         for folder in ["tmp", "home", "upper", "work"] {
             self.make_folder(&scratch.0.join(folder))?;
         }
         let (cache, memory) = match role {
-            Role::Job { cache } => (
+            Role::Job { cache, .. } => (
                 Some(self.cache(settings, &key.ns, cache)?),
                 settings.limits.job_memory_bytes,
             ),
@@ -234,6 +253,17 @@ impl Launcher {
             }
             None => needs.plain()?,
         };
+        if let Role::Job {
+            image_output: Some(output),
+            ..
+        } = role
+        {
+            Rooted::new(&mut plan, settings, &scratch.0, self.ids)?.for_buildah(output)?;
+        } else if let Some(image) = &image {
+            let system = self.root.get().map_or(&[][..], Vec::as_slice);
+            Rooted::new(&mut plan, settings, &scratch.0, self.ids)?
+                .in_image(image, system, command)?;
+        }
         if matches!(role, Role::Process) {
             plan.env.push(variable("HOST", plan.host));
         }
@@ -254,6 +284,8 @@ impl Launcher {
         theirs.set_nonblocking(false)?;
         let (writer, mut output) = tokio::net::unix::pipe::pipe()?;
         let writer = writer.into_blocking_fd()?;
+        // Images log to /dev/stdout, which opens the pipe anew, as any of their users.
+        rustix::fs::fchmod(&writer, rustix::fs::Mode::from_raw_mode(0o666))?;
         plan.program
             .env_clear()
             .stdin(OwnedFd::from(theirs))
@@ -264,6 +296,7 @@ impl Launcher {
 
         let mut init = Connection::new(ours);
         let start = Start {
+            entry_point: plan.entry_point,
             script: command.script.clone(),
             dir: plan.files.join(&command.dir),
             is_frozen: disk.as_ref().is_some_and(Lease::is_full),
@@ -307,12 +340,15 @@ impl Launcher {
         chown(folder, self.user, self.user)
     }
 
-    fn cache(&self, settings: &Settings, ns: &str, key: &str) -> io::Result<PathBuf> {
+    fn cache_folder(&self, ns: &str, key: &str) -> PathBuf {
         let mut hasher = DefaultHasher::new();
         (key, self.user).hash(&mut hasher);
-        let folder = self
-            .home
-            .join(format!("cache/{ns}/{:016x}", hasher.finish()));
+        self.home
+            .join(format!("cache/{ns}/{:016x}", hasher.finish()))
+    }
+
+    fn cache(&self, settings: &Settings, ns: &str, key: &str) -> io::Result<PathBuf> {
+        let folder = self.cache_folder(ns, key);
         self.make_folder(&folder)?;
         environment::configure_cargo(&settings.tools.mirrors, &folder, self.user)?;
         Ok(folder)

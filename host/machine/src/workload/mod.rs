@@ -1,15 +1,19 @@
 //! One run of a command, in a container or, without isolation, as a plain child.
 
+pub mod buildah;
 mod cgroup;
 mod container;
 mod door;
 mod environment;
 mod init;
+mod invocation;
 mod launcher;
 mod namespace;
 mod network;
 mod plan;
+mod rooted;
 mod running;
+mod stage;
 mod way_out;
 
 pub use cgroup::{Cgroups, Meter, Usage};
@@ -17,7 +21,7 @@ pub use container::{INIT, check_runc};
 pub use door::{Door, Doors};
 pub use environment::ca_bundle;
 pub use init::init;
-pub use launcher::{Launcher, Role};
+pub use launcher::{Launcher, Role, Scratch};
 pub use namespace::Namespace;
 pub use network::{Network, resolve, system_program};
 pub use running::{Exit, News, Workload};

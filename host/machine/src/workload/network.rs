@@ -267,6 +267,7 @@ pub async fn resolve(url: &Url) -> Vec<SocketAddr> {
     let url = url.clone();
     let default_port = match url.scheme() {
         "git" => 9418,
+        "ssh" => 22,
         "sparse+http" => 80,
         _ => 443,
     };

@@ -36,6 +36,8 @@ pub struct Plan {
     pub program: tokio::process::Command,
     /// The checkout, as the command sees it.
     pub files: PathBuf,
+    /// An image's, which an empty script stands for.
+    pub entry_point: Vec<String>,
     pub env: Variables,
     pub host: &'static str,
     pub address: SocketAddr,
@@ -68,6 +70,7 @@ impl Needs<'_> {
         Ok(Plan {
             program,
             files: self.files,
+            entry_point: Vec::new(),
             env,
             // On the host's own network, every address would mean the world, round the gateway.
             host: "127.0.0.1",
@@ -126,6 +129,7 @@ impl Needs<'_> {
         Ok(Plan {
             program: container.runc(&run, &bundle.0, hostname, user, link.namespace.path())?,
             files: container::APP.into(),
+            entry_point: Vec::new(),
             env,
             host: "0.0.0.0",
             address: (link.address, port.unwrap_or(PORT)).into(),

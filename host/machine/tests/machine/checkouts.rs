@@ -108,6 +108,7 @@ async fn a_branch_is_followed() {
         Spec::Branch(BranchSpec {
             origin: rig.origin(),
             branch: Some("dev".into()),
+            ..Default::default()
         }),
     )
     .await;

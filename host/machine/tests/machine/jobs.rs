@@ -35,6 +35,7 @@ async fn a_failed_job_says_how_it_ended() {
             command,
             cache: String::new(),
             timeout_seconds: 1,
+            dockerfile: None,
         }),
     )
     .await;
@@ -57,6 +58,7 @@ async fn a_cache_is_shared_within_a_namespace_only() {
         origin: rig.origin(),
         branch: None,
         commit: None,
+        ..Default::default()
     });
     rig.client.put("other", "src", "1", checkout).await.unwrap();
     rig.client

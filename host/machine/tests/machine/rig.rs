@@ -75,6 +75,7 @@ impl Rig {
                 origin,
                 branch,
                 commit,
+                ..Default::default()
             }),
         )
         .await;
@@ -283,6 +284,7 @@ pub fn job(script: &str) -> Spec {
         command,
         cache: "key".into(),
         timeout_seconds: 50,
+        dockerfile: None,
     })
 }
 

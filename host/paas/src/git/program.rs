@@ -97,6 +97,16 @@ impl Git {
         )))
     }
 
+    /// Whether the update changes a file that these pathspecs match. With none, or with nothing to compare, it does.
+    pub async fn touches(&self, update: &Update, pathspecs: &[String]) -> bool {
+        if pathspecs.is_empty() || update.old == NO_COMMIT {
+            return true;
+        }
+        let mut arguments = vec!["diff-tree", "-r", "--quiet", &update.old, &update.new, "--"];
+        arguments.extend(pathspecs.iter().map(String::as_str));
+        self.run(&arguments).await.is_err()
+    }
+
     pub async fn drop_incoming(&self) -> Result<(), Error> {
         let commands = self
             .run(&["for-each-ref", "--format=delete %(refname)", INCOMING])

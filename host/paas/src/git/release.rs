@@ -76,11 +76,19 @@ impl Release<'_> {
             )));
         }
         self.git.receive(self.push, pack).await?;
-        let pause = service.as_ref().and_then(|service| match &service.spec {
+        let mut pause = service.as_ref().and_then(|service| match &service.spec {
             spec if spec.suspended => Some("the Service is suspended"),
             spec if !spec.auto_deploy => Some("autoDeploy is off"),
             _ => None,
         });
+        if let Some((service, update)) = service.as_ref().zip(update)
+            && !self
+                .git
+                .touches(update, &service.spec.template.source.pathspecs())
+                .await
+        {
+            pause = pause.or(Some("it changes nothing in the Service's rootDir or paths"));
+        }
         let deploy = match service {
             Some(service) => {
                 self.deploy(&service, &branch, commit, pause.is_some())

@@ -12,12 +12,19 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
     Ok(match Unit::find(Kind::Branch, object)? {
         Unit::Stopping => Survey::stopping(),
         Unit::Due => {
-            let repository = object.spec.parse::<BranchSpec>()?.repository;
+            let BranchSpec {
+                repository,
+                paths,
+                since,
+                ..
+            } = object.spec.parse()?;
             resolving().put(
                 object,
                 Spec::Branch(machine::BranchSpec {
                     origin: origin(&repository)?,
                     branch: repository.branch,
+                    credentials: repository.credentials,
+                    filter: since.map(|since| machine::PathFilter { since, paths }),
                 }),
             )
         }

@@ -1,12 +1,13 @@
 //! Build: check out, detect, run the job, and find what it made.
 
-use paas_kinds::{Artifact, BuildSpec, BuildStatus, Launch, Recipe};
-use setpoint_sdk::machine::{CheckoutSpec, JobSpec, Kind, Phase, Spec, State};
+use paas_kinds::{Artifact, BuildSpec, BuildStatus, DOCKER, IN_IMAGE, Launch, Recipe};
+use setpoint_sdk::machine::{CheckoutSpec, JobSpec, Kind, Origin, Phase, Spec, State};
 use setpoint_sdk::prelude::*;
 
 use crate::checkout::{Folder, join, origin};
 use crate::command::{command, in_turn};
 use crate::detect::{UNBUILDABLE, detect, find_site};
+use crate::images::{self, IMAGE};
 use crate::unit::{Step, Survey, Unit, tag};
 
 const TIMEOUT_SECONDS: u32 = 30 * 60;
@@ -74,9 +75,7 @@ impl Build<'_> {
         match Unit::find(Kind::Checkout, self.object)? {
             Unit::Current(state) if state.phase == Phase::Ready => return self.build(state),
             // It was fetched once, and a live Deploy may be waiting for it.
-            Unit::Current(state)
-                if state.phase == Phase::Failed && self.status.commit.is_some() =>
-            {
+            Unit::Current(state) if state.phase == Phase::Failed && self.was_fetched() => {
                 let is_due = now >= state.created_at + REFETCH_MS;
                 self.steps
                     .extend(is_due.then_some(Step::Remove(Kind::Checkout)));
@@ -96,9 +95,16 @@ impl Build<'_> {
             Unit::Due => {
                 // A checkout that was lost is made again at the same commit, and so is what its job made.
                 let checkout = CheckoutSpec {
-                    origin: origin(&self.spec.repository)?,
+                    origin: match images::is_source(&self.spec) {
+                        true => Origin::Empty,
+                        false => origin(&self.spec.repository)?,
+                    },
                     branch: self.spec.repository.branch.clone(),
                     commit: self.status.commit.clone().or(self.spec.commit.clone()),
+                    credentials: self.spec.repository.credentials.clone(),
+                    image: images::to_pull(&self.spec, self.status.image.as_ref())?,
+                    cache: Some(self.spec.cache.clone()),
+                    clear_cache: self.spec.clear_cache && !self.was_fetched(),
                 };
                 self.steps.push(Step::Remove(Kind::Job));
                 self.steps
@@ -108,9 +114,16 @@ impl Build<'_> {
         Ok(Outcome::Working("Fetching", "fetching the source".into()))
     }
 
+    fn was_fetched(&self) -> bool {
+        self.status.commit.is_some() || self.status.image.is_some()
+    }
+
     fn build(&mut self, checkout: State) -> Result<Outcome, Failure> {
         self.status.commit = checkout.commit;
         self.status.subject = Some(checkout.subject.unwrap_or_default());
+        if let Some((image, digest)) = self.spec.image.as_ref().zip(checkout.digest) {
+            self.status.image = Some(images::name(image)?.pinned(&digest));
+        }
         let root = join(&self.spec.root_dir, "");
         let folder = Folder {
             checkout: &self.object.metadata.name,
@@ -121,7 +134,7 @@ impl Build<'_> {
             .clone()
             .map_or_else(|| detect(&folder, &self.spec), Ok)?;
         self.status.recipe = Some(recipe.clone());
-        if recipe.steps.is_empty() {
+        if recipe.steps.is_empty() && recipe.runtime != DOCKER {
             self.steps
                 .extend(known.is_none().then(|| Step::Note(summary(&recipe))));
         } else if let Some(unfinished) = self.run_job(&recipe, &root)? {
@@ -132,10 +145,13 @@ impl Build<'_> {
             .is_none()
             .then(|| self.site(&folder, &recipe))
             .transpose()?;
+        let is_image =
+            recipe.runtime == DOCKER || recipe.runtime == IMAGE && images::is_source(&self.spec);
+        let dir = if is_image { IN_IMAGE } else { &root }.to_owned();
         Ok(Outcome::Built(Artifact {
             runtime: recipe.runtime,
             publish_dir: site.map(|dir| join(&root, dir.as_str())),
-            start: recipe.start.map(|command| Launch { command, dir: root }),
+            start: recipe.start.map(|command| Launch { command, dir }),
         }))
     }
 
@@ -170,6 +186,7 @@ impl Build<'_> {
                         &self.spec.secret_files,
                     ),
                     cache: self.spec.cache.clone(),
+                    dockerfile: (recipe.runtime == DOCKER).then(|| images::dockerfile(&self.spec)),
                     timeout_seconds: TIMEOUT_SECONDS,
                 };
                 self.steps.push(Step::Note(summary(recipe)));
@@ -181,7 +198,7 @@ impl Build<'_> {
 }
 
 fn summary(recipe: &Recipe) -> String {
-    let build = if recipe.steps.is_empty() {
+    let build = if recipe.steps.is_empty() && recipe.runtime != DOCKER {
         "; nothing to build"
     } else {
         ""
@@ -189,6 +206,7 @@ fn summary(recipe: &Recipe) -> String {
     let start = recipe
         .start
         .as_ref()
+        .filter(|start| !start.is_empty())
         .map(|start| format!("; starts with: {start}"));
     format!(
         "Runtime: {}{build}{}",

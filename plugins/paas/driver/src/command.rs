@@ -1,6 +1,6 @@
 //! Shell commands for the machine.
 
-use paas_kinds::{Env, EnvValue, SecretFile, SecretFiles, SecretKey, SecretRef, UrlPart};
+use paas_kinds::{Env, EnvValue, IN_IMAGE, SecretFile, SecretFiles, SecretKey, SecretRef, UrlPart};
 use setpoint_sdk::machine;
 
 const PRELUDE: &str = include_str!("prelude.sh");
@@ -16,10 +16,16 @@ pub fn command(
         let SecretKey { name, key } = content.secret_ref.clone();
         (file.clone(), machine::SecretRef { name, key })
     };
+    // An image has its own PATH, and may have no shell.
+    let (dir, prelude) = if dir == IN_IMAGE {
+        ("", "")
+    } else {
+        (dir, PRELUDE)
+    };
     machine::Command {
         checkout: checkout.into(),
         dir: dir.into(),
-        script: format!("{PRELUDE}{script}"),
+        script: format!("{prelude}{script}"),
         disk: None,
         env: env
             .iter()

@@ -53,8 +53,10 @@ fn start(object: &Object) -> Result<Survey, Failure> {
 pub fn app_command(spec: &InstanceSpec) -> Command {
     let mut env = spec.env.clone();
     // Not for the build, where it would leave out the dev dependencies.
-    env.entry("NODE_ENV".into())
-        .or_insert(EnvValue::Text("production".into()));
+    if spec.start.dir != paas_kinds::IN_IMAGE {
+        env.entry("NODE_ENV".into())
+            .or_insert(EnvValue::Text("production".into()));
+    }
     let start = &spec.start;
     Command {
         disk: spec.disk.clone().map(|disk| Mount {

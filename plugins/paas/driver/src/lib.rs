@@ -7,6 +7,7 @@ mod checkout;
 mod command;
 mod detect;
 mod disk;
+mod images;
 mod instance;
 mod route;
 mod task;

@@ -14,6 +14,7 @@ impl Pass<'_> {
         if let Some(reused) = &deploy.status.reused {
             return BuildSpec {
                 commit: deploy.status.pinned_commit.clone(),
+                image: deploy.status.pinned_image.clone().or(reused.image.clone()),
                 ..reused.clone()
             };
         }
@@ -29,7 +30,10 @@ impl Pass<'_> {
             start: template.start.clone(),
             env: config.env.clone(),
             secret_files: config.secret_files.clone(),
-            cache: self.service.name.clone(),
+            // A later Service of this name starts afresh.
+            cache: format!("{}@{}", self.service.name, self.service.uid),
+            clear_cache: deploy.spec.clear_cache,
+            image: (deploy.status.pinned_image.clone()).or(template.source.image.clone()),
         }
     }
 

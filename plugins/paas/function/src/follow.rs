@@ -15,6 +15,15 @@ impl Pass<'_> {
                 repository: source.repository(&self.service.name, &self.service.uid),
                 after: self.memory.head_after,
                 pushed: self.service.annotations.get(PUSHED).cloned(),
+                paths: self.pathspecs.clone(),
+                since: self
+                    .memory
+                    .head
+                    .clone()
+                    .filter(|_| !self.pathspecs.is_empty()),
+                credentials_version: (source.credentials.as_ref()).and_then(|name| {
+                    Some(self.credentials(name)?.metadata.resource_version.clone())
+                }),
             }
         })
     }

@@ -14,6 +14,7 @@ mod retention;
 mod rollout;
 mod runs;
 mod sleep;
+mod sources;
 mod stopping;
 mod timings;
 mod world;
@@ -36,6 +37,7 @@ fn compose(request: Compose) -> Result<Composed, Failure> {
     // Asked before anything depends on the answers, so that the host's calls soon ask the same.
     answer.requirements.extend(pass.requirements());
     answer.requirements.extend(pass.required_disks());
+    answer.requirements.extend(pass.required_sources());
     pass.roll_out();
     if pass.follow_branch() || pass.follow_configuration() {
         pass.roll_out();

@@ -12,6 +12,8 @@ use crate::world::World;
 pub struct Pass<'a> {
     pub service: &'a Metadata,
     pub spec: ServiceSpec,
+    /// Taken out of the template, so that changing them makes no Deploy.
+    pub pathspecs: Vec<String>,
     pub memory: Memory,
     pub history: History,
     /// The name of the newest Deploy, which may have been deleted since.
@@ -31,11 +33,15 @@ impl<'a> Pass<'a> {
     pub fn read(request: &'a Compose) -> Result<Self, Failure> {
         let mut status: ServiceStatus = request.composite.status.parse()?;
         let live = status.live_deploy.zip(status.memory.live.take());
-        let mut spec = request.composite.spec.parse()?;
+        let mut spec: ServiceSpec = request.composite.spec.parse()?;
+        let runs = Runs::read(request, &mut spec)?;
+        let pathspecs = spec.template.source.pathspecs();
+        spec.template.source.paths = None;
         Ok(Self {
             service: &request.composite.metadata,
-            runs: Runs::read(request, &mut spec)?,
             spec,
+            pathspecs,
+            runs,
             history: History::read(&request.observed, live)?,
             memory: status.memory,
             latest: status.latest_deploy,

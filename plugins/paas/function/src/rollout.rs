@@ -64,6 +64,7 @@ impl Pass<'_> {
                 .is_some_and(|build| !self.world.builds.0.contains_key(build))
             {
                 status.pinned_commit.clone_from(&status.commit);
+                status.pinned_image = status.image.clone().or(status.pinned_image.take());
             }
         }
     }
@@ -146,6 +147,14 @@ impl Pass<'_> {
     }
 
     fn await_build(&self, deploy: &mut Deploy) -> Result<(), Hold> {
+        if deploy.status.build.is_none() {
+            if let Some(missing) = self.missing_credentials(&deploy.status.template) {
+                return Err(Hold::Waiting("MissingSecret", missing));
+            }
+            let builder = self.builder_image(&deploy.status.template);
+            deploy.status.pinned_image =
+                builder.map_err(|why| Hold::Failed("NoBuilder".into(), why))?;
+        }
         let name = deploy
             .status
             .build
@@ -160,6 +169,9 @@ impl Pass<'_> {
         if build.status.commit.is_some() {
             deploy.status.commit.clone_from(&build.status.commit);
             deploy.status.subject.clone_from(&build.status.subject);
+        }
+        if build.status.image.is_some() {
+            deploy.status.image.clone_from(&build.status.image);
         }
         match (&build.health, &build.status.artifact) {
             (Health::Ready, Some(artifact)) => {

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::{BuildSettings, Env, Repository, SecretFiles, ServiceType, StartSettings};
 
 /// The branch to watch.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct BranchSpec {
     /// The repository and its branch.
     pub repository: Repository,
@@ -15,6 +16,15 @@ pub struct BranchSpec {
     /// The last push that a webhook told of. A change also starts the watch anew.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pushed: Option<String>,
+    /// Git pathspecs. A head that differs from `since` in none of them is reported as `since`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    /// The last head that was dealt with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
+    /// The version of the credentials' Secret, so that a change starts the watch anew.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credentials_version: Option<String>,
 }
 
 /// What the branch points to.
@@ -47,8 +57,14 @@ pub struct BuildSpec {
     /// The build's files in /etc/secrets.
     #[serde(default, skip_serializing_if = "SecretFiles::is_empty")]
     pub secret_files: SecretFiles,
-    /// Builds with the same key share downloads.
+    /// Builds with the same key share downloads and a Dockerfile's layers.
     pub cache: String,
+    /// Empties that cache first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub clear_cache: bool,
+    /// The app when there is no repository, and otherwise the Builder's image that it is built and run in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
 }
 
 /// What was fetched, detected and made.
@@ -63,6 +79,9 @@ pub struct BuildStatus {
     /// The first line of the commit's message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
+    /// The image that was pulled, with its digest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
     /// What was detected, before the build changed any file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recipe: Option<Recipe>,
@@ -74,7 +93,7 @@ pub struct BuildStatus {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Recipe {
-    /// node, python, rust, static or shell.
+    /// node, python, rust, static, shell, docker, image, or a Builder's.
     pub runtime: String,
     /// The shell commands of the build, in order.
     pub steps: Vec<String>,
@@ -88,7 +107,7 @@ pub struct Recipe {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Artifact {
-    /// node, python, rust, static or shell.
+    /// node, python, rust, static, shell, docker, image, or a Builder's.
     pub runtime: String,
     /// How the app starts. Absent for a static site.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -100,9 +119,9 @@ pub struct Artifact {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Launch {
-    /// A shell command.
+    /// A shell command. Empty for an image's entry point.
     pub command: String,
-    /// Its working folder, from the repository's root.
+    /// Its working folder, from the repository's root, or / for the image's own.
     pub dir: String,
 }
 

@@ -15,6 +15,7 @@ pub const CANCEL: &str = "setpoint/cancel";
     {"rule": "!(has(self.commit) && has(self.rollbackTo))", "message": "a rollback uses the earlier Deploy's commit; set commit or rollbackTo, not both"},
     {"rule": "!(self.trigger in ['restart', 'secret', 'resume']) || !(has(self.commit) || has(self.rollbackTo) || has(self.skipBuild) && self.skipBuild)", "message": "this trigger runs the live Deploy again; leave out commit, rollbackTo and skipBuild"},
     {"rule": "!(has(self.skipBuild) && self.skipBuild && (has(self.commit) || has(self.rollbackTo)))", "message": "skipBuild uses the live artifact; leave out commit and rollbackTo"},
+    {"rule": "!(has(self.clearCache) && self.clearCache && (has(self.rollbackTo) || has(self.skipBuild) && self.skipBuild || self.trigger in ['restart', 'secret', 'resume']))", "message": "this Deploy builds nothing; leave out clearCache"},
     {"rule": "self.trigger != 'rollback' || has(self.rollbackTo)", "message": "a rollback needs rollbackTo; the Service's status.rollbackTarget names the previous Deploy"},
 ]))]
 pub struct DeploySpec {
@@ -28,6 +29,9 @@ pub struct DeploySpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(COMMIT))]
     pub commit: Option<String>,
+    /// Empties the Service's build cache first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub clear_cache: bool,
     /// An earlier Deploy whose artifact and template are used again, with no build.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
@@ -114,6 +118,12 @@ pub struct DeployStatus {
     /// The commit that the Build is told to fetch. When absent, it resolves the branch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pinned_commit: Option<String>,
+    /// The source's image or the Builder's, with its digest, once known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+    /// The image that the Build is told to pull. When absent, the source's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinned_image: Option<String>,
     /// The Service's generation at the time.
     pub service_generation: u64,
     /// Identifies the template that this Deploy answers.

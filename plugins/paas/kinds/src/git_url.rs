@@ -21,15 +21,17 @@ impl Reach {
             return Ok(Self::Local);
         }
         let mut schemes = ["https://", "http://", "git://"].iter();
-        let Some(rest) = schemes.find_map(|scheme| url.strip_prefix(scheme)) else {
+        let ssh = ssh_place(url);
+        let rest = schemes.find_map(|scheme| url.strip_prefix(scheme));
+        let Some(rest) = rest.or(ssh.as_deref()) else {
             return Err(
-                "use an https://, http:// or git:// URL, or file:// with an absolute path; SSH and other transports are not supported",
+                "use an https://, http:// or git:// URL, ssh://USER@HOST/PATH or USER@HOST:PATH, or file:// with an absolute path",
             );
         };
         let authority = rest.split('/').next().unwrap_or_default();
         if authority.contains('@') || rest.contains(['?', '#']) {
             return Err(
-                "credentials or a query in the URL would show in status and logs; remove them, and push a private repository to a hosted source",
+                "credentials or a query in the URL would show in status and logs; remove them, and name a Secret in source.credentials",
             );
         }
         let host = host(authority)
@@ -41,6 +43,35 @@ impl Reach {
             || host.parse().is_ok_and(is_private);
         Ok(if local { Self::Local } else { Self::Public })
     }
+}
+
+pub fn is_ssh(url: &str) -> bool {
+    ssh_place(url).is_some()
+}
+
+/// `HOST[:PORT]/PATH` of `ssh://USER@HOST[:PORT]/PATH` or `USER@HOST:PATH`.
+fn ssh_place(url: &str) -> Option<String> {
+    let (user, place) = match url.strip_prefix("ssh://") {
+        Some(rest) => rest
+            .split_once('@')
+            .map(|(user, place)| (user, place.to_owned()))?,
+        None => {
+            let (user, rest) = url.split_once('@')?;
+            let (host, path) = rest
+                .split_once(':')
+                .filter(|(host, _)| !host.contains('/'))?;
+            (user, format!("{host}/{path}"))
+        }
+    };
+    let (host, path) = place.split_once('/')?;
+    let is_plain = user
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    // ssh would take any of them for an option.
+    let is_option = [user, host, path]
+        .iter()
+        .any(|part| part.is_empty() || part.starts_with('-'));
+    (is_plain && !is_option).then_some(place)
 }
 
 fn host(authority: &str) -> Option<&str> {
@@ -87,6 +118,7 @@ mod tests {
     fn paths_and_private_hosts_are_local() {
         for url in [
             "/srv/a b",
+            "git@10.1.2.3:a",
             "file:///srv/a",
             "http://LocalHost.:3000/a",
             "http://127.0.0.1/a",
@@ -102,6 +134,8 @@ mod tests {
     fn other_hosts_are_never_trusted() {
         for url in [
             "https://example.com/a.git",
+            "git@example.com:a.git",
+            "ssh://git@example.com:2222/a.git",
             "https://localhost.example.com/@a",
             "http://203.0.113.9:8080/a",
         ] {
@@ -112,7 +146,9 @@ mod tests {
     #[test]
     fn other_transports_and_credentials_are_refused() {
         for url in [
-            "git@example.com:a.git",
+            "-oProxyCommand@example.com:a.git",
+            "ssh://git:password@example.com/a",
+            "git@example.com:-a",
             "ext::true",
             "../a",
             "-x",

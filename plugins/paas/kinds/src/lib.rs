@@ -1,5 +1,6 @@
 //! The PaaS package's kinds, shared by its function, driver and policy.
 
+mod builder;
 mod children;
 mod config;
 mod cron;
@@ -9,6 +10,7 @@ mod env;
 mod fingerprint;
 mod git_url;
 mod hooks;
+mod image_name;
 mod ingress;
 mod job;
 mod preview;
@@ -18,6 +20,7 @@ mod route;
 mod service;
 mod source;
 
+pub use builder::{BuilderSpec, DOCKER, HOST_RUNTIMES};
 pub use children::{
     Artifact, BranchSpec, BranchStatus, BuildSpec, BuildStatus, InstanceSpec, InstanceStatus,
     Launch, Recipe,
@@ -30,8 +33,9 @@ pub use deploy::{CANCEL, DeploySpec, DeployStatus, Phase, Settling, Timing, Trig
 pub use disk::{DiskMount, DiskSpec, DiskStatus, FULL};
 pub use env::{Env, EnvValue, SecretRef, ServiceProperty, ServiceRef, UrlPart};
 pub use fingerprint::fingerprint;
-pub use git_url::Reach;
+pub use git_url::{Reach, is_ssh};
 pub use hooks::{HookKey, Hooks, PUSHED};
+pub use image_name::ImageName;
 pub use ingress::{
     DomainPhase, DomainStatus, HeaderRule, Ingress, PathRule, PathRuleType, ScaleToZero,
 };
@@ -48,7 +52,7 @@ pub use service::{
     BuildSettings, HealthCheck, Memory, ServiceSpec, ServiceStatus, ServiceType, StartSettings,
     Template,
 };
-pub use source::{GitSource, HostedSource, Repository, Source};
+pub use source::{GitSource, HostedSource, Paths, Repository, Source};
 
 pub const API_VERSION: &str = "setpoint/v1";
 
@@ -57,6 +61,9 @@ pub const UNREACHABLE: &str = "Unreachable";
 
 /// The reason of a Service's `Following` condition when its repository answers, but lacks the branch.
 pub const BRANCH_GONE: &str = "BranchGone";
+
+/// In place of a folder of the repository: the working folder of the image that holds the app.
+pub const IN_IMAGE: &str = "/";
 
 /// A full or abbreviated commit hash.
 const COMMIT: &str = "^[0-9a-f]{7,64}$";

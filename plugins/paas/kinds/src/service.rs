@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::builder::WORD;
 use crate::{DeployStatus, Env, SecretFiles, Source};
 
 /// What to run. A change of the code or of its settings makes a new Deploy.
@@ -113,6 +114,43 @@ pub struct BuildSettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 1024))]
     pub publish_dir: Option<String>,
+    /// The Dockerfile to build, relative to the app's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 1024))]
+    pub dockerfile: Option<String>,
+    /// The Dockerfile's context, relative to the app's folder, which it is when absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024))]
+    pub context: Option<String>,
+    /// The Dockerfile's stage that is the app. The last when absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(WORD))]
+    pub target: Option<String>,
+    /// The Secret for a private image in FROM: registry, username, and password or token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub credentials: Option<String>,
+    /// node, python, rust, static, shell, docker, or one that a Builder provides. Detected when absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(WORD))]
+    pub runtime: Option<String>,
+    /// The runtime's version, which a Builder must provide.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(WORD))]
+    pub version: Option<String>,
+}
+
+impl BuildSettings {
+    /// Whether these settings ask for a Dockerfile's build.
+    pub fn is_docker(&self) -> bool {
+        let named = [
+            &self.dockerfile,
+            &self.context,
+            &self.target,
+            &self.credentials,
+        ];
+        named.iter().any(|field| field.is_some()) || self.runtime.as_deref() == Some(crate::DOCKER)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use crate::COMMIT;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(extend("x-kubernetes-validations" = [{"rule": "has(self.git) != has(self.hosted)", "message": "set exactly one of git and hosted"}]))]
+#[schemars(extend("x-kubernetes-validations" = [{"rule": "(has(self.git) ? 1 : 0) + (has(self.hosted) ? 1 : 0) + (has(self.image) ? 1 : 0) == 1", "message": "set exactly one of git, hosted and image"}]))]
 pub struct Source {
     /// A repository elsewhere. Its branch is followed unless a commit is given.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -15,6 +15,17 @@ pub struct Source {
     /// The Service's own repository, at /git/NAMESPACE/NAME.git. A push deploys.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hosted: Option<HostedSource>,
+    /// A container image, such as ghcr.io/acme/shop:1.2. Each Deploy pins it by digest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 512))]
+    pub image: Option<String>,
+    /// The Secret that opens git or image: token, or username and password; for SSH, sshKey and knownHosts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub credentials: Option<String>,
+    /// Which changes make a commit worth a Deploy. Those in rootDir when absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paths: Option<Paths>,
     /// The commit to deploy. The same as git.commit.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(COMMIT))]
@@ -28,7 +39,7 @@ pub struct Source {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GitSource {
-    /// An https://, http:// or git:// URL. A local path or a private address needs an administrator.
+    /// An https://, http://, git:// or ssh:// URL, or USER@HOST:PATH. A local path or a private address needs an administrator.
     #[schemars(length(min = 1, max = 2048))]
     pub url: String,
     /// The repository's default branch when absent.
@@ -62,6 +73,18 @@ pub struct HostedSource {
     pub root_dir: Option<String>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Paths {
+    /// Globs from the repository's root. When given, they take the place of rootDir.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100), inner(length(min = 1, max = 1024)))]
+    pub include: Vec<String>,
+    /// Globs from the repository's root that never count, even if they are included.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100), inner(length(min = 1, max = 1024)))]
+    pub ignore: Vec<String>,
+}
+
 /// A repository and a branch of it, however the Service spelled them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Repository {
@@ -74,6 +97,9 @@ pub struct Repository {
     /// The repository's default branch when absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
+    /// The Secret that opens the repository, or the image that takes its place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credentials: Option<String>,
 }
 
 impl Source {
@@ -83,6 +109,11 @@ impl Source {
                 url: Some(git.url.clone()),
                 hosted: None,
                 branch: git.branch.clone(),
+                credentials: self.credentials.clone(),
+            },
+            None if self.image.is_some() => Repository {
+                credentials: self.credentials.clone(),
+                ..Repository::default()
             },
             None => Repository {
                 url: None,
@@ -93,6 +124,7 @@ impl Source {
                     .hosted
                     .as_ref()
                     .and_then(|hosted| hosted.branch.clone()),
+                credentials: None,
             },
         }
     }
@@ -114,6 +146,21 @@ impl Source {
         git.or(hosted)
             .or(self.root_dir.as_deref())
             .unwrap_or_default()
+    }
+
+    /// The files whose change is worth a Deploy, as git pathspecs. Empty when every commit is.
+    pub fn pathspecs(&self) -> Vec<String> {
+        let Paths { include, ignore } = self.paths.clone().unwrap_or_default();
+        let parts = self
+            .root_dir()
+            .split('/')
+            .filter(|part| !matches!(*part, "" | "."));
+        let root = Some(Vec::from_iter(parts).join("/"))
+            .filter(|root| !root.is_empty() && include.is_empty());
+        let root = root.map(|root| format!(":(literal){root}"));
+        let included = include.iter().map(|glob| format!(":(glob){glob}"));
+        let ignored = ignore.iter().map(|glob| format!(":(glob,exclude){glob}"));
+        root.into_iter().chain(included).chain(ignored).collect()
     }
 
     /// Whether new commits are found by watching a branch.

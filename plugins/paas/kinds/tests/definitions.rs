@@ -99,6 +99,14 @@ fn definitions_match_the_structs() {
         "The head of a branch that a Service follows.",
         None,
     );
+    /// A Builder is plain data, and has no status.
+    #[derive(JsonSchema)]
+    struct Unobserved {}
+    check::<BuilderSpec, Unobserved>(
+        "builders",
+        "An administrator's choice of image for a runtime and version.",
+        None,
+    );
     check::<BuildSpec, BuildStatus>("builds", "The files of one commit, built.", None);
     check::<JobSpec, JobStatus>(
         "jobs",

@@ -2,6 +2,7 @@
 
 mod disks;
 mod env;
+mod images;
 mod ingress;
 mod jobs;
 mod source;
@@ -33,6 +34,10 @@ fn review(request: Review<Settings>) -> Verdict {
     if request.object.kind == "EnvGroup" {
         return env::check_all(&request.object).into_iter().collect();
     }
+    if request.object.kind == "Builder" {
+        return images::check_builder(spec).into_iter().collect();
+    }
+    let old_spec = request.old_object.as_ref().map(|old| &*old.spec);
     let old_url = request
         .old_object
         .as_ref()
@@ -43,6 +48,7 @@ fn review(request: Review<Settings>) -> Verdict {
             old_url,
             request.user.admin || request.user.name == PREVIEWS,
         ),
+        images::check(spec, old_spec, request.user.admin),
         env::check_all(&request.object),
         jobs::check_service(spec),
         disks::check_service(spec),

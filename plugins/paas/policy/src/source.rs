@@ -12,6 +12,8 @@ const FIELDS: &[(&str, Check)] = &[
     ("source.hosted.rootDir", folder),
     ("source.rootDir", folder),
     ("build.publishDir", folder),
+    ("build.dockerfile", folder),
+    ("build.context", folder),
 ];
 
 /// Fields that may be written in either place.
@@ -73,7 +75,7 @@ fn branch(name: &str) -> Option<&'static str> {
     invalid.then_some("git does not allow this name for a branch; write one such as main")
 }
 
-fn folder(path: &str) -> Option<&'static str> {
+pub fn folder(path: &str) -> Option<&'static str> {
     let leads_out = path.starts_with('/')
         || path.split('/').any(|part| part == "..")
         || path.contains(char::is_control);

@@ -6,9 +6,10 @@ mod project;
 mod python;
 mod rust;
 
-use paas_kinds::{BuildSpec, Recipe, ServiceType};
+use paas_kinds::{BuildSpec, DOCKER, Recipe, ServiceType};
 use setpoint_sdk::Failure;
 
+use crate::images::{self, DOCKERFILE, IMAGE};
 pub use project::Files;
 use project::Project;
 
@@ -37,13 +38,26 @@ fn unbuildable(message: impl Into<String>) -> Failure {
 }
 
 pub fn detect(files: &dyn Files, spec: &BuildSpec) -> Result<Recipe, Failure> {
+    if images::is_source(spec) {
+        return Ok(in_image(IMAGE, spec));
+    }
     let project = Project::open(files, spec)?;
-    let found = [
-        node::detect(&project)?,
-        python::detect(&project)?,
-        rust::detect(&project)?,
+    if spec.build.is_docker() {
+        return docker(files, spec);
+    }
+    let named = spec.build.runtime.as_deref();
+    let mut toolchains = Vec::new();
+    let detectors: [(&str, fn(&Project) -> _); 3] = [
+        ("node", node::detect),
+        ("python", python::detect),
+        ("rust", rust::detect),
     ];
-    let toolchains: Vec<_> = found.into_iter().flatten().collect();
+    for (runtime, detect) in detectors {
+        // A site is most often made by Node, whatever serves it.
+        if named.is_none_or(|named| named == runtime || named == "static" && runtime == "node") {
+            toolchains.extend(detect(&project)?);
+        }
+    }
     let mut steps: Vec<_> = toolchains
         .iter()
         .flat_map(|toolchain| toolchain.prepare.clone())
@@ -57,7 +71,9 @@ pub fn detect(files: &dyn Files, spec: &BuildSpec) -> Result<Recipe, Failure> {
         ),
     }
 
-    let is_site = spec.r#type == ServiceType::Static || spec.build.publish_dir.is_some();
+    let is_site = spec.r#type == ServiceType::Static
+        || spec.build.publish_dir.is_some()
+        || named == Some("static");
     let starter = toolchains
         .iter()
         .find(|toolchain| toolchain.start.is_some());
@@ -73,11 +89,14 @@ pub fn detect(files: &dyn Files, spec: &BuildSpec) -> Result<Recipe, Failure> {
                 .map_or("shell", |toolchain| toolchain.runtime);
             let start = python::runnable(start, &steps);
             return Ok(Recipe {
-                runtime: runtime.into(),
+                runtime: named.unwrap_or(runtime).into(),
                 steps,
                 start: Some(start),
                 publish_dirs: Vec::new(),
             });
+        }
+        if project.has(DOCKERFILE) && named.is_none() && spec.build.command.is_none() {
+            return docker(files, spec);
         }
     }
 
@@ -112,9 +131,34 @@ pub fn detect(files: &dyn Files, spec: &BuildSpec) -> Result<Recipe, Failure> {
     };
     Err(unbuildable(format!(
         "cannot tell how to start this app: looked for a Procfile with a `{process}:` line, package.json with a start script, \
-         server.js or index.js, main.py, app.py, server.py or manage.py, Cargo.toml with a binary{site}; \
+         server.js or index.js, main.py, app.py, server.py or manage.py, Cargo.toml with a binary, a Dockerfile{site}; \
          set spec.start.command, or spec.source.rootDir if the app is in a subfolder"
     )))
+}
+
+fn in_image(runtime: &str, spec: &BuildSpec) -> Recipe {
+    Recipe {
+        runtime: runtime.into(),
+        start: Some(spec.start.command.clone().unwrap_or_default()),
+        ..Recipe::default()
+    }
+}
+
+fn docker(files: &dyn Files, spec: &BuildSpec) -> Result<Recipe, Failure> {
+    let wanted = images::dockerfile(spec);
+    if files.read(&wanted.file)?.is_none() {
+        return Err(unbuildable(format!(
+            "there is no file {:?} in the app's folder, or it is a link that leads out of the repository; correct spec.build.dockerfile",
+            wanted.file
+        )));
+    }
+    if files.list(&wanted.context)?.is_none() {
+        return Err(unbuildable(format!(
+            "there is no folder {:?} in the app's folder, or it is a link that leads out of the repository; correct spec.build.context",
+            wanted.context
+        )));
+    }
+    Ok(in_image(DOCKER, spec))
 }
 
 /// The folder to serve, once the build has run.

@@ -1,29 +1,24 @@
 //! The calls of the distribution API, on one repository. Errors are causes, for the caller to place.
 
-use std::time::Duration;
-
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE};
-use reqwest::{Method, RequestBuilder, Response, StatusCode, redirect};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
-use setpoint_client::{items, text};
 use setpoint_model::Digest;
 use setpoint_outbound::cause;
 use url::Url;
 
-use super::challenge::Challenge;
-use super::credentials::{self, Credentials};
-use super::transport::{Plain, is_loopback};
-use super::{Reference, Transport};
+use crate::challenge::Challenge;
+use crate::plain::Plain;
+use crate::{Access, Credentials, Reference};
 
 pub const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 
 /// Of a manifest, a token's answer or an error.
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 const MAX_REDIRECTS: usize = 5;
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Registry<'a> {
-    http: reqwest::Client,
+    access: Access,
     reference: &'a Reference,
     /// `…/v2/REPOSITORY/`
     base: Url,
@@ -35,33 +30,16 @@ pub struct Registry<'a> {
 }
 
 impl<'a> Registry<'a> {
-    #[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
     pub fn new(
         reference: &'a Reference,
-        transport: &Transport,
+        access: Access,
         actions: &'static str,
     ) -> Result<Self, String> {
-        let located = transport.locate(&reference.registry);
+        let located = Plain::locate(&reference.registry, access.plain_http);
         let (mut base, plain) = located.map_err(|error| error.to_string())?;
         base.set_path(&format!("/v2/{}/", reference.repository));
-        // Fails only when the process has its provider already.
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // Blobs are often served from elsewhere. Reqwest leaves the credentials behind.
-        let redirects = redirect::Policy::custom(move |to| match plain.check(to.url()) {
-            Ok(()) if to.previous().len() <= MAX_REDIRECTS => to.follow(),
-            Ok(()) => to.error("it redirects too often"),
-            Err(cause) => to.error(cause),
-        });
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("setpoint/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirects)
-            .connect_timeout(Duration::from_secs(10))
-            .timeout(REQUEST_TIMEOUT);
-        if is_loopback(&base) {
-            builder = builder.no_proxy();
-        }
         Ok(Self {
-            http: builder.build().map_err(cause)?,
+            access,
             reference,
             base,
             plain,
@@ -70,23 +48,31 @@ impl<'a> Registry<'a> {
         })
     }
 
-    pub async fn manifest(&mut self) -> Result<Vec<u8>, String> {
-        let wanted = self.reference.digest;
+    /// The manifest with this digest, or else with the reference's tag, in one of the `accepted` media types.
+    pub async fn manifest(
+        &mut self,
+        wanted: Option<Digest>,
+        accepted: &str,
+    ) -> Result<Vec<u8>, String> {
         let version = wanted.map_or(self.reference.tag().into(), |digest| digest.to_string());
         let url = self.url(&format!("manifests/{version}"))?;
-        let asking = |request: RequestBuilder| request.header(ACCEPT, MANIFEST);
+        let asking = |request: RequestBuilder| request.header(ACCEPT, accepted);
         let response = self.call(Method::GET, url, asking).await?;
         let bytes = read(response, MAX_DOCUMENT_BYTES).await?;
-        wanted.map_or(Ok(()), |digest| verify(&bytes, digest))?;
+        wanted.map_or(Ok(()), |digest| verify(Digest::of(&bytes), digest))?;
         Ok(bytes)
     }
 
     pub async fn blob(&mut self, digest: Digest, size: usize) -> Result<Vec<u8>, String> {
-        let url = self.url(&format!("blobs/{digest}"))?;
-        let response = self.call(Method::GET, url, |request| request).await?;
-        let bytes = read(response, size).await?;
-        verify(&bytes, digest)?;
+        let bytes = read(self.open_blob(digest).await?, size).await?;
+        verify(Digest::of(&bytes), digest)?;
         Ok(bytes)
+    }
+
+    /// For a blob too large for memory. The caller checks its size and its digest.
+    pub async fn open_blob(&mut self, digest: Digest) -> Result<Response, String> {
+        let url = self.url(&format!("blobs/{digest}"))?;
+        self.call(Method::GET, url, |request| request).await
     }
 
     pub async fn put_manifest(&mut self, bytes: &[u8]) -> Result<(), String> {
@@ -130,7 +116,8 @@ impl<'a> Registry<'a> {
         url: Url,
         fill: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<Response, String> {
-        succeeded(self.send(method, url, fill).await?).await
+        let response = self.send(method, url, fill).await?;
+        self.succeeded(response).await
     }
 
     /// Logs in when the registry asks, which it does again when a token has expired.
@@ -140,14 +127,11 @@ impl<'a> Registry<'a> {
         url: Url,
         fill: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<Response, String> {
-        self.plain.check(&url)?;
         let mut may_log_in = true;
         loop {
-            let mut request = fill(self.http.request(method.clone(), url.clone()));
-            if url.origin() == self.base.origin() {
-                request = self.session.sign(request);
-            }
-            let response = request.send().await.map_err(unreachable)?;
+            let response = self
+                .follow(&method, url.clone(), &fill, (&self.base, &self.session))
+                .await?;
             // Only the registry itself may say where its password goes.
             let asks = response.status() == StatusCode::UNAUTHORIZED
                 && response.url().origin() == self.base.origin();
@@ -162,43 +146,89 @@ impl<'a> Registry<'a> {
     }
 
     async fn log_in(&self, challenge: Challenge) -> Result<Credentials, String> {
-        let credentials = Credentials::find(&self.reference.registry)?;
+        let credentials = (self.access.credentials)()?;
         let (realm, service) = match (challenge, &credentials) {
             (Challenge::Basic, _) | (_, Credentials::Token(_)) => return Ok(credentials),
             (Challenge::Bearer { realm, service }, _) => (realm, service),
         };
         let mut url =
             Url::parse(&realm).map_err(|_| format!("its token service {realm:?} is no URL"))?;
-        self.plain.check(&url)?;
         let scope = format!("repository:{}:{}", self.reference.repository, self.actions);
         url.query_pairs_mut()
             .append_pair("scope", &scope)
             .extend_pairs(service.map(|service| ("service", service)));
-        let response = credentials.sign(self.http.get(url)).send().await;
-        let answer = document(succeeded(response.map_err(unreachable)?).await?).await;
+        let response = self
+            .follow(
+                &Method::GET,
+                url.clone(),
+                &|request| request,
+                (&url, &credentials),
+            )
+            .await?;
+        let answer = document(self.succeeded(response).await?).await;
         let token = answer["token"].as_str().or(answer["access_token"].as_str());
         let token = token.ok_or("its token service gave no token")?;
         Ok(Credentials::Token(token.into()))
+    }
+
+    /// Blobs are often served from elsewhere. Credentials go only to the origin that they are for.
+    async fn follow(
+        &self,
+        method: &Method,
+        mut url: Url,
+        fill: &impl Fn(RequestBuilder) -> RequestBuilder,
+        (home, credentials): (&Url, &Credentials),
+    ) -> Result<Response, String> {
+        for _ in 0..=MAX_REDIRECTS {
+            self.check(&url)?;
+            let mut request = fill(self.access.http.request(method.clone(), url.clone()));
+            if url.origin() == home.origin() {
+                request = credentials.sign(request);
+            }
+            let response = request.send().await.map_err(unreachable)?;
+            let location = response.headers().get(LOCATION);
+            let location = location.filter(|_| response.status().is_redirection());
+            match location.and_then(|location| url.join(location.to_str().ok()?).ok()) {
+                Some(next) => url = next,
+                None => return Ok(response),
+            }
+        }
+        Err("the registry redirects too often".into())
+    }
+
+    fn check(&self, url: &Url) -> Result<(), String> {
+        if let Some(egress) = &self.access.egress {
+            setpoint_outbound::check(url, egress).map_err(|error| error.to_string())?;
+        }
+        if self.plain.permits(url) {
+            return Ok(());
+        }
+        Err(format!(
+            "the registry points to {}, which has no TLS: {}",
+            url.origin().ascii_serialization(),
+            self.access.tls_advice
+        ))
+    }
+
+    async fn succeeded(&self, response: Response) -> Result<Response, String> {
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let mut cause = format!("the registry answered {status}");
+        let answer = document(response).await;
+        for error in answer["errors"].as_array().into_iter().flatten().take(3) {
+            cause += &format!(" ({:.200})", error["message"].as_str().unwrap_or_default());
+        }
+        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+            cause += &format!(": {}", self.access.login_advice);
+        }
+        Err(cause)
     }
 }
 
 fn unreachable(error: reqwest::Error) -> String {
     format!("cannot reach the registry: {}", cause(error))
-}
-
-async fn succeeded(response: Response) -> Result<Response, String> {
-    let status = response.status();
-    if status.is_success() {
-        return Ok(response);
-    }
-    let mut cause = format!("the registry answered {status}");
-    for error in items(&document(response).await["errors"]).iter().take(3) {
-        cause += &format!(" ({:.200})", text(&error["message"]));
-    }
-    if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
-        cause += &format!(": {}", credentials::ADVICE);
-    }
-    Err(cause)
 }
 
 /// Null unless the body is JSON.
@@ -220,8 +250,8 @@ async fn read(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
-fn verify(bytes: &[u8], digest: Digest) -> Result<(), String> {
-    match Digest::of(bytes) {
+pub fn verify(found: Digest, digest: Digest) -> Result<(), String> {
+    match found {
         found if found == digest => Ok(()),
         found => Err(format!(
             "what the registry sent for {digest} has the digest {found}: it was damaged or replaced"

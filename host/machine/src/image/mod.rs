@@ -1,0 +1,102 @@
+//! A checkout's container image: pulled or built, unpacked beside its files, and gone with them.
+
+mod built;
+mod compression;
+mod layers;
+mod manifest;
+mod owners;
+mod pull;
+mod rooted_path;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::tree::Tree;
+
+pub use built::import;
+pub use owners::{Ids, User};
+pub use pull::pull;
+
+const ROOT: &str = "root";
+const DESCRIPTION: &str = "image.json";
+
+#[derive(Serialize, Deserialize)]
+pub struct Image {
+    #[serde(skip)]
+    folder: PathBuf,
+    /// The app is in the image. Otherwise the image is a toolchain for the checkout's files.
+    pub is_app: bool,
+    pub user: User,
+    config: Config,
+}
+
+/// The part of an image's configuration that says how it runs.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Config {
+    user: Option<String>,
+    env: Option<Vec<String>>,
+    entrypoint: Option<Vec<String>>,
+    cmd: Option<Vec<String>>,
+    working_dir: Option<String>,
+    exposed_ports: Option<BTreeMap<String, serde_json::Value>>,
+}
+
+impl Image {
+    /// The checkout's image, with its files given to their owners.
+    pub fn of(tree: &Tree, ids: Ids) -> io::Result<Option<Self>> {
+        let folder = tree.image_folder();
+        let text = match fs::read(folder.join(DESCRIPTION)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            text => text?,
+        };
+        let image = Self {
+            folder,
+            ..serde_json::from_slice(&text)?
+        };
+        owners::hand_over(&image.folder, &image.user, ids)?;
+        Ok(Some(image))
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.folder.join(ROOT)
+    }
+
+    pub fn env(&self) -> impl Iterator<Item = (String, String)> {
+        let pairs = self
+            .config
+            .env
+            .iter()
+            .flatten()
+            .filter_map(|entry| entry.split_once('='));
+        pairs.map(|(name, value)| (name.into(), value.into()))
+    }
+
+    pub fn entry_point(&self) -> Vec<String> {
+        let parts = [&self.config.entrypoint, &self.config.cmd];
+        parts.into_iter().flatten().flatten().cloned().collect()
+    }
+
+    pub fn working_folder(&self) -> PathBuf {
+        PathBuf::from("/").join(self.config.working_dir.as_deref().unwrap_or_default())
+    }
+
+    /// Where the app says that it listens: its `PORT`, or else the lowest TCP port that it exposes.
+    pub fn port(&self) -> Option<u16> {
+        let set = self.env().filter(|(name, _)| name == "PORT").last();
+        let exposed = self.config.exposed_ports.iter().flat_map(BTreeMap::keys);
+        let exposed = exposed.filter_map(|port| port.trim_end_matches("/tcp").parse().ok());
+        let port = set
+            .and_then(|(_, port)| port.parse().ok())
+            .or(exposed.min());
+        port.filter(|port| self.is_app && *port != 0)
+    }
+}
+
+fn invalid(message: impl Into<String>) -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, message.into())
+}
