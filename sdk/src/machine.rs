@@ -4,8 +4,8 @@
 
 pub use crate::bindings::machine::{
     Backend, BranchSpec, Canary, CheckoutSpec, Command, DiskSpec, DomainPhase, DomainState,
-    EnvValue, Files, HeaderRule, JobSpec, Kind, Mount, Origin, PathRule, Phase, Probe, ProcessSpec,
-    Release, RouteSpec, RouteState, Run, SecretRef, Spec, State, TaskSpec, Traffic, UrlPart, get,
-    list_dir, note, put, read_file, remove, stray_link,
+    EnvValue, Files, HeaderRule, JobSpec, Kind, Load, Mount, Origin, PathRule, Phase, Probe,
+    ProcessSpec, Release, RouteSpec, RouteState, Run, SecretRef, Spec, State, TaskSpec, Traffic,
+    UrlPart, get, list_dir, loads, note, put, read_file, remove, stray_link,
 };
 pub use crate::bindings::machine::{Dockerfile, ImageSpec, PathFilter};

@@ -13,6 +13,7 @@ mod isolation;
 mod jobs;
 mod lifecycle;
 mod logs;
+mod observing;
 mod postgres;
 mod previews;
 mod processes;

@@ -84,7 +84,7 @@ pub async fn measure(run: &Run, report: &mut Report) -> Result {
 }
 
 /// Commits one of `examples`, and returns the repository's URL.
-fn repository(folder: &Path, example: &str) -> Result<String> {
+pub(super) fn repository(folder: &Path, example: &str) -> Result<String> {
     let (repository, files) = (
         folder.join(example),
         Path::new("examples").join(example).canonicalize()?,

@@ -6,6 +6,7 @@ mod compose;
 mod deploy;
 mod installed;
 mod neighbours;
+mod observe;
 
 use crate::Result;
 use crate::report::Report;
@@ -17,6 +18,8 @@ pub const NAMES: &[&str] = &[
     "api/scale",
     "compose/children",
     "compose/idle",
+    "observe/search",
+    "observe/idle",
     "plugins/function",
     "plugins/policy",
     "plugins/installed",
@@ -45,6 +48,8 @@ pub async fn measure(name: &str, run: &Run, report: &mut Report) -> Result {
         "api/scale" => api::scale(run, report).await,
         "compose/children" => compose::children(run, report).await,
         "compose/idle" => compose::idle(run, report).await,
+        "observe/search" => observe::search(run, report).await,
+        "observe/idle" => observe::idle(run, report).await,
         "plugins/function" => calls::function(run, report).await,
         "plugins/policy" => calls::policy(run, report).await,
         "plugins/installed" => installed::measure(run, report).await,

@@ -15,6 +15,7 @@ use crate::error::{Error, Result, cannot};
 use crate::exec::{self, Exec, Frames};
 use crate::lifecycle;
 use crate::protocol::{Addresses, Event, Kind, LogPage, LogQuery, Owner, Spec, State};
+use crate::protocol::{FiguresQuery, Load, Sample};
 use crate::settings::Settings;
 use crate::wire::{Connection, Key, Notice, Request};
 
@@ -125,15 +126,30 @@ impl Client {
     }
 
     pub async fn logs(&self, query: &LogQuery) -> Result<LogPage> {
-        let ((), mut connection) = self.open(Request::Logs(query.clone().into())).await?;
         let time = if query.wait {
             Duration::MAX
         } else {
             SEARCH_TIME
         };
-        let page = tokio::time::timeout(time, connection.receive()).await;
-        page.unwrap_or_else(|late| Err(late.into()))
-            .map_err(|error| Error::Unavailable(error.to_string()))
+        self.search(Request::Logs(query.clone().into()), time).await
+    }
+
+    /// The steps that have a sample, each with its start in nanoseconds since 1970.
+    pub async fn figures(&self, query: FiguresQuery) -> Result<Vec<(u64, Sample)>> {
+        self.search(Request::Figures(query), SEARCH_TIME).await
+    }
+
+    async fn search<T: DeserializeOwned>(&self, request: Request, time: Duration) -> Result<T> {
+        let ((), mut connection) = self.open(request).await?;
+        let answer = tokio::time::timeout(time, connection.receive::<Result<T>>()).await;
+        let answer = answer.unwrap_or_else(|late| Err(late.into()));
+        answer.map_err(|error| Error::Unavailable(error.to_string()))?
+    }
+
+    /// Since it was first asked for. A marked change comes as an event for a process of the release's name.
+    pub async fn loads(&self, owner: &Owner, release: &str) -> Result<Vec<Load>> {
+        self.call(Request::Loads(owner.uid.clone(), release.into()))
+            .await
     }
 
     /// Those that anything is kept for.

@@ -23,7 +23,15 @@ use crate::{confine, entry, lifecycle, requests};
 
 const IDLE_SECONDS: u32 = 4;
 
-pub fn run(settings: Settings, lock: File, cgroups: Cgroups, refusal: Option<Error>) -> Result<()> {
+type Listeners = (TcpListener, TcpListener, Addresses);
+
+pub fn run(
+    settings: Settings,
+    (http, https, addresses): Listeners,
+    lock: File,
+    cgroups: Cgroups,
+    refusal: Option<Error>,
+) -> Result<()> {
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(
         Resource::Nofile,
@@ -32,7 +40,6 @@ pub fn run(settings: Settings, lock: File, cgroups: Cgroups, refusal: Option<Err
             ..files
         },
     );
-    let (http, https, addresses) = listen(&settings)?;
     let authority =
         Authority::open(&settings.data_dir).map_err(cannot("open the certificate authority"))?;
     let gateway = Gateway::new(authority, &settings.domain);
@@ -82,7 +89,7 @@ pub fn run(settings: Settings, lock: File, cgroups: Cgroups, refusal: Option<Err
 }
 
 /// For port 0, the port of the last run is tried first, so that URLs stay good.
-fn listen(settings: &Settings) -> Result<(TcpListener, TcpListener, Addresses)> {
+pub fn listen(settings: &Settings) -> Result<Listeners> {
     let file = home(&settings.data_dir).join("addresses.json");
     let last: Option<Addresses> = fs::read(&file)
         .ok()

@@ -53,9 +53,11 @@ fn run() -> Result<()> {
     let run = home.join("run");
     let _ = std::fs::remove_dir_all(&run);
     std::fs::create_dir_all(&run).map_err(cannot(format!("create {}", run.display())))?;
+    // In a user namespace of its own, not even root may take a port below 1024.
+    let listeners = daemon::listen(&settings)?;
     let cgroups = Cgroups::create(&home);
     let refusal = confine::detach(settings.isolation.then_some(&run))?;
-    daemon::run(settings, lock, cgroups, refusal)
+    daemon::run(settings, listeners, lock, cgroups, refusal)
 }
 
 /// Tries for a moment, since a client that only looks at the lock holds it briefly.

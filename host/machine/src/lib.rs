@@ -9,6 +9,7 @@ mod entry;
 mod error;
 pub mod exec;
 mod family;
+mod figures;
 mod git;
 mod image;
 mod ledger;

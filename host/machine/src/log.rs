@@ -4,6 +4,7 @@ mod format;
 mod journal;
 mod logs;
 pub mod query;
+mod requests;
 mod search;
 mod stream;
 
@@ -11,7 +12,7 @@ use std::sync::Arc;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-pub use {journal::Journal, logs::Logs};
+pub use {format::cursor, journal::Journal, logs::Logs, requests::collect, stream::Stream};
 
 use self::format::LINE_BYTES;
 use crate::protocol::{Kind, LogSource};
@@ -23,7 +24,7 @@ pub struct Log {
 }
 
 /// The processes `NAME-0`, `NAME-1` and so on are one release.
-fn release_of(process: &str) -> &str {
+pub fn release_of(process: &str) -> &str {
     process.rsplit_once('-').map_or(process, |(all, _)| all)
 }
 

@@ -122,6 +122,8 @@ impl Machine {
             });
         }
         drop(table);
+        tokio::spawn(crate::log::collect(machine.clone()));
+        machine.tasks.spawn(crate::figures::sample(machine.clone()));
         Ok(machine)
     }
 
@@ -174,6 +176,12 @@ impl Machine {
         Some(self.units.lock().get(key)?.state.clone())
     }
 
+    /// The bytes on each disk, as last measured.
+    pub fn disk_use(&self) -> Vec<(Key, u64)> {
+        let used = |(key, entry): (&Key, &Entry)| Some((key.clone(), entry.state.used_bytes?));
+        self.units.lock().iter().filter_map(used).collect()
+    }
+
     pub fn tree(&self, checkout: &Key) -> Result<Arc<Tree>> {
         tree_of(&self.units.lock(), checkout, false)
     }
@@ -195,6 +203,7 @@ impl Machine {
     pub fn put(self: &Arc<Self>, key: Key, tag: String, spec: Spec, owner: &Owner) -> Result<()> {
         validate::unit(&key, &tag, &spec)?;
         validate::owner(owner)?;
+        self.logs.admit(&key, owner);
         let table = &mut *self.units.lock();
         if self.closing.is_cancelled() {
             return Err(Error::Unavailable("it is shutting down".into()));

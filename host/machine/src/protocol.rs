@@ -8,6 +8,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use self::route::*;
+pub use crate::figures::query::*;
 pub use crate::log::query::*;
 pub use sources::{Credentials, Dockerfile, ImageSpec, PathFilter};
 

@@ -11,7 +11,7 @@ use tokio::io::AsyncReadExt;
 
 use crate::error::{Error, Result, cannot};
 use crate::machine::Machine;
-use crate::protocol::{Kind, LogQuery};
+use crate::protocol::Kind;
 use crate::settings::Settings;
 use crate::tree::{Tree, blocking};
 use crate::wire::{Connection, Envelope, Key, Notice, Request, VERSION, Welcome};
@@ -60,7 +60,20 @@ pub async fn answer(machine: Arc<Machine>, mut connection: Connection) -> io::Re
             let note = |tree: Arc<Tree>| tree.log.write(Kind::Checkout, &key.name, &text);
             reply(connection, machine.tree(&key).map(note)).await
         }
-        Request::Logs(query) => logs(&machine, *query, connection).await,
+        Request::Logs(query) => {
+            let page = async {
+                machine
+                    .logs
+                    .page(*query)
+                    .await
+                    .map_err(cannot("read the log"))
+            };
+            reply_later(connection, page).await
+        }
+        Request::Figures(query) => reply_later(connection, machine.logs.figures(query)).await,
+        Request::Loads(uid, release) => {
+            reply(connection, Ok(machine.logs.loads(&uid, &release))).await
+        }
         Request::Owners => reply(connection, Ok(machine.logs.owners())).await,
         Request::Forget(uid) => {
             machine.logs.forget(&uid);
@@ -115,11 +128,15 @@ async fn attach(machine: &Machine, new: Settings, mut connection: Connection) ->
     }
 }
 
-async fn logs(machine: &Machine, query: LogQuery, mut connection: Connection) -> io::Result<()> {
+/// Says at once that the machine is there, and gives up the work when the caller does.
+async fn reply_later<T: Serialize>(
+    mut connection: Connection,
+    work: impl Future<Output = Result<T>>,
+) -> io::Result<()> {
     connection.send(&Result::<()>::Ok(())).await?;
-    let page = tokio::select! {
-        page = machine.logs.page(query) => page?,
+    let result = tokio::select! {
+        result = work => result,
         _ = connection.stream().read_u8() => return Ok(()),
     };
-    connection.send(&page).await
+    reply(connection, result).await
 }

@@ -23,6 +23,8 @@ pub struct Settings {
     pub log_bytes: u64,
     /// Where public certificates come from. Without it, the local CA signs for every name.
     pub acme: Option<AcmeSettings>,
+    /// How often what workloads use is read and stored. At least 1.
+    pub sample_seconds: u32,
     pub isolation: bool,
     pub egress: Egress,
     pub tools: Tools,
@@ -39,6 +41,7 @@ impl Settings {
             domain: "localhost".into(),
             log_bytes: 256 << 20,
             acme: None,
+            sample_seconds: 15,
             isolation: true,
             egress: Egress::default(),
             tools: Tools::default(),

@@ -57,6 +57,10 @@ pub enum Request {
     Note(Key, String),
     /// Answered with `()` at once, and then with the page.
     Logs(Box<LogQuery>),
+    /// Answered in the same way.
+    Figures(crate::protocol::FiguresQuery),
+    /// An owner's uid, and a release.
+    Loads(String, String),
     Owners,
     Forget(String),
 }

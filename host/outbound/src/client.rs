@@ -18,9 +18,8 @@ pub fn client(egress: Egress) -> reqwest::Client {
     client_trusting(egress, None)
 }
 
-/// A [`client`] that trusts the certificates in this PEM file, if one is given, in place of the system's.
 #[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
-pub fn client_trusting(egress: Egress, bundle: Option<&Path>) -> reqwest::Client {
+pub(crate) fn tls(bundle: Option<&Path>) -> rustls::ClientConfig {
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let tls = rustls::ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()
@@ -36,7 +35,12 @@ pub fn client_trusting(egress: Egress, bundle: Option<&Path>) -> reqwest::Client
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(SystemRoots::new(provider))),
     };
-    let mut tls = tls.with_no_client_auth();
+    tls.with_no_client_auth()
+}
+
+/// A [`client`] that trusts the certificates in this PEM file, if one is given, in place of the system's.
+pub fn client_trusting(egress: Egress, bundle: Option<&Path>) -> reqwest::Client {
+    let mut tls = tls(bundle);
     tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     reqwest::Client::builder()
         .tls_backend_preconfigured(tls)

@@ -1,6 +1,6 @@
 //! Holds URLs, and the addresses that their names resolve to, to the egress rule.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use setpoint_model::Egress;
@@ -41,18 +41,26 @@ impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
         let egress = self.0.clone();
         Box::pin(async move {
-            let name = name.as_str();
-            let permitted: Vec<_> = tokio::net::lookup_host((name, 0))
-                .await
-                .map_err(|_| Error::Unresolved(name.into()))?
-                .filter(|address| egress.permits(address.ip()))
-                .collect();
-            if permitted.is_empty() {
-                return Err(Error::Private(name.into()).into());
-            }
+            let permitted = resolve(name.as_str(), 0, &egress).await?;
             Ok(Box::new(permitted.into_iter()) as Addrs)
         })
     }
+}
+
+pub(crate) async fn resolve(
+    name: &str,
+    port: u16,
+    egress: &Egress,
+) -> Result<Vec<SocketAddr>, Error> {
+    let permitted: Vec<_> = tokio::net::lookup_host((name, port))
+        .await
+        .map_err(|_| Error::Unresolved(name.into()))?
+        .filter(|address| egress.permits(address.ip()))
+        .collect();
+    if permitted.is_empty() {
+        return Err(Error::Private(name.into()));
+    }
+    Ok(permitted)
 }
 
 #[cfg(test)]

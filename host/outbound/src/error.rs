@@ -4,6 +4,10 @@
 pub enum Error {
     #[error("the URL must start with https:// or http://")]
     Scheme,
+    #[error(
+        "the URL must be syslog+tls://HOST:PORT or syslog://HOST:PORT, or start with https:// or http://"
+    )]
+    Drain,
     #[error("the URL must not hold a user name or a password")]
     Credentials,
     #[error(

@@ -4,9 +4,11 @@ mod client;
 mod destination;
 mod error;
 mod roots;
+mod syslog;
 
 pub use {
     client::{cause, client, client_trusting},
     destination::check,
     error::Error,
+    syslog::{Destination, SyslogServer},
 };

@@ -37,6 +37,7 @@ impl Paas {
             repositories,
         };
         tokio::spawn(logs::keep_swept(paas.clone()));
+        tokio::spawn(crate::drains::run(paas.clone()));
         Ok(paas)
     }
 
@@ -49,6 +50,10 @@ impl Paas {
             &api("services/{name}/logs"),
             logs::of_service.layer(paas()),
         );
+        let metrics = crate::figures::get_metrics.layer(paas());
+        routes.add(Method::GET, &api("services/{name}/metrics"), metrics);
+        let usage = crate::figures::get_usage.layer(paas());
+        routes.add(Method::GET, &api("usage"), usage);
         routes.add(
             Method::GET,
             &api("deploys/{name}/logs"),

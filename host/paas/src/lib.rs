@@ -2,8 +2,10 @@
 
 mod cancel;
 mod door;
+mod drains;
 mod error;
 mod exec;
+mod figures;
 mod git;
 mod hooks;
 mod jobs;
@@ -14,6 +16,7 @@ mod previews;
 mod progress;
 mod streaming;
 
+pub use figures::{Latency, Metrics, MetricsQuery, Point, Usage, UsageQuery};
 pub use lines::{Line, Request, Source};
 pub use logs::{LogPage, LogQuery};
 pub use {door::Paas, error::Error, git::NO_WAIT};

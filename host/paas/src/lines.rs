@@ -38,7 +38,6 @@ pub struct Line {
     /// No two stored lines have the same.
     pub time: Timestamp,
     pub service: String,
-    /// Empty for a request that no instance answered.
     pub deploy: String,
     pub source: Source,
     /// Empty unless an app printed the line or answered the request.
@@ -59,6 +58,7 @@ pub struct Request {
     pub status: u16,
     pub bytes: u64,
     pub duration_ms: f64,
+    pub client: std::net::IpAddr,
 }
 
 /// The cursor that a line of this time would have.
@@ -92,6 +92,7 @@ impl From<LogLine> for Line {
                 status: served.status,
                 bytes: served.bytes,
                 duration_ms: served.micros as f64 / 1000.0,
+                client: served.client,
             }),
         }
     }

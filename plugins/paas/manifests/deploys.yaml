@@ -131,7 +131,7 @@ spec:
                   - runtime
                   type: object
                 build:
-                  description: The Build, which holds the artifact and the log. Absent once they are collected.
+                  description: The Build, which holds the artifact. Absent once that is collected.
                   type: string
                 commit:
                   description: The commit, once known.

@@ -53,6 +53,46 @@ spec:
                     Whether a new commit deploys by itself. When false it is only stored, until a
                     Deploy is asked for.
                   type: boolean
+                autoscaling:
+                  description: >-
+                    Lets the load decide how many instances run. The count then starts from
+                    replicas.
+                  properties:
+                    cpuPercent:
+                      description: The share of resources.cpu, or else of one core, that an instance should use.
+                      maximum: 90
+                      minimum: 1
+                      type: integer
+                    inFlight:
+                      description: How many requests an instance should have in flight.
+                      maximum: 100000
+                      minimum: 1
+                      type: integer
+                    max:
+                      description: The most instances.
+                      maximum: 100
+                      minimum: 1
+                      type: integer
+                    memoryPercent:
+                      description: The share of its memory limit that an instance should use.
+                      maximum: 90
+                      minimum: 1
+                      type: integer
+                    min:
+                      description: The fewest instances.
+                      maximum: 100
+                      minimum: 1
+                      type: integer
+                    scaleDownSeconds:
+                      default: 300
+                      description: How long fewer instances must have been enough before some are stopped.
+                      maximum: 900
+                      minimum: 1
+                      type: integer
+                  required:
+                  - min
+                  - max
+                  type: object
                 build:
                   description: How to build. Detected from the source when absent.
                   properties:

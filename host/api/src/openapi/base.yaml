@@ -230,6 +230,76 @@ paths:
           description: One JSON object a line. An empty line only keeps the connection open.
           content: {application/x-ndjson: {schema: &logLine {$ref: "#/components/schemas/LogLine"}}}
         default: *problem
+  /api/v1/namespaces/{namespace}/services/{name}/metrics:
+    get:
+      operationId: getServiceMetrics
+      summary: A Service's CPU, memory, requests and latency over time
+      tags: [services]
+      parameters:
+        - *namespace
+        - *name
+        - {name: since, in: query, description: An hour before until when absent., schema: {type: string, format: date-time}}
+        - {name: until, in: query, schema: {type: string, format: date-time}}
+        - {name: step, in: query, description: Seconds for each point., schema: {type: integer, minimum: 1}}
+        - {name: instance, in: query, description: "Names, with commas between.", schema: {type: string}}
+        - {name: byInstance, in: query, description: Adds each instance's own series., schema: {type: boolean}}
+      responses:
+        "200":
+          description: Requests, statuses and bytes are sums over a step, and the others its averages.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  since: {type: string, format: date-time}
+                  until: {type: string, format: date-time}
+                  step: {type: integer}
+                  points: &points
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        time: {type: string, format: date-time}
+                        seconds: {type: number}
+                        instances: {type: number}
+                        cpu: {type: number, description: In cores.}
+                        memoryBytes: {type: integer}
+                        diskBytes: {type: integer}
+                        inFlight: {type: number}
+                        requests: {type: integer}
+                        statuses: {type: object, additionalProperties: {type: integer}}
+                        bytes: {type: integer}
+                        latencyMs: {type: object, properties: {p50: {type: number}, p90: {type: number}, p95: {type: number}, p99: {type: number}}}
+                  instances: {type: object, additionalProperties: *points}
+        default: *problem
+  /api/v1/namespaces/{namespace}/usage:
+    get:
+      operationId: getUsage
+      summary: What a namespace has used over a period
+      tags: [services]
+      parameters:
+        - *namespace
+        - {name: since, in: query, description: 30 days before until when absent., schema: {type: string, format: date-time}}
+        - {name: until, in: query, schema: {type: string, format: date-time}}
+      responses:
+        "200":
+          description: Services that have been deleted since count too.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  since: {type: string, format: date-time}
+                  until: {type: string, format: date-time}
+                  cpuSeconds: {type: number}
+                  memoryByteSeconds: {type: number}
+                  diskByteSeconds: {type: number}
+                  instanceSeconds: {type: number}
+                  jobSeconds: {type: number}
+                  buildSeconds: {type: number}
+                  requests: {type: integer}
+                  bytes: {type: integer}
+        default: *problem
   /api/v1/namespaces/{namespace}/deploys/{name}/logs:
     get:
       operationId: getDeployLogs
@@ -569,7 +639,7 @@ components:
         job: {type: string}
         request:
           type: object
-          properties: {method: {type: string}, host: {type: string}, path: {type: string}, status: {type: integer}, bytes: {type: integer}, durationMs: {type: number}}
+          properties: {method: {type: string}, host: {type: string}, path: {type: string}, status: {type: integer}, bytes: {type: integer}, durationMs: {type: number}, client: {type: string}}
         instance: {type: [string, "null"]}
         text: {type: string}
     WatchStream:

@@ -64,6 +64,30 @@ pub(super) fn link(
     add(
         machine,
         linker,
+        "loads",
+        |Call { machine, scope }, (release,): (String,)| async move {
+            scope.wake_on(signal(
+                scope.namespace(),
+                convert::kind(wit::Kind::Process),
+                &release,
+            ));
+            scope.observed_by(machine.heartbeat.clone());
+            let loads = machine.client.loads(&owner(&scope)?, &release).await;
+            let convert = |load: setpoint_machine::protocol::Load| wit::Load {
+                at: load.at,
+                processes: load.processes,
+                cpu: (load.cpu * 1000.0) as u64,
+                memory: (load.memory * 1000.0) as u64,
+                in_flight: (load.in_flight * 1000.0) as u64,
+            };
+            Ok(Vec::from_iter(
+                loads.map_err(failure)?.into_iter().map(convert),
+            ))
+        },
+    )?;
+    add(
+        machine,
+        linker,
         "list-dir",
         |Call { machine, scope }, (checkout, dir): (String, String)| async move {
             machine

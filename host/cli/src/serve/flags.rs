@@ -107,6 +107,9 @@ pub struct Flags {
         default_value = "256"
     )]
     pub log_mib: NonZeroU32,
+    /// Seconds between two samples of what Services use, from 1 to 60
+    #[arg(long, env = "SETPOINT_SAMPLE_SECONDS", value_name = "N", default_value = "15", value_parser = clap::value_parser!(u32).range(1..=60))]
+    pub sample_seconds: u32,
     /// Send traces to this OTLP/HTTP collector, such as http://localhost:4318
     #[arg(long, env = "SETPOINT_OTLP_ENDPOINT", value_name = "URL", hide_env_values = true, value_parser = crate::telemetry::endpoint)]
     pub otlp_endpoint: Option<url::Url>,
@@ -151,6 +154,7 @@ impl Flags {
             http: self.http,
             https: self.https,
             domain: self.domain.clone(),
+            sample_seconds: self.sample_seconds,
             log_bytes: u64::from(self.log_mib.get()) << 20,
             acme: self.acme.settings()?,
             isolation: !self.no_isolation,

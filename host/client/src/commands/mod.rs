@@ -7,6 +7,7 @@ mod describe;
 mod events;
 mod exec;
 mod explain;
+mod figures;
 mod get;
 mod guard;
 mod history;
@@ -52,6 +53,12 @@ pub enum Command {
     Exec(exec::Exec),
     /// Run a one-off job or a cron service, cancel a job, or read its output
     Job(job::Job),
+    /// Show what services, or the instances of one, use now
+    Top(figures::Top),
+    /// Show a service's CPU, memory, requests and latency over time
+    Metrics(figures::Metrics),
+    /// Show what a namespace has used over a period, by default 30 days
+    Usage(figures::Period),
     /// Set the number of replicas
     Scale(scale::Scale),
     /// Deploy a service now
@@ -101,6 +108,9 @@ pub async fn run(command: Command) -> Result<(), Error> {
         Command::Logs(command) => command.run().await,
         Command::Exec(command) => command.run().await,
         Command::Job(command) => command.run().await,
+        Command::Top(command) => command.run().await,
+        Command::Metrics(command) => command.run().await,
+        Command::Usage(period) => period.show_usage().await,
         Command::Scale(command) => command.run().await,
         Command::Deploy(command) => command.run().await,
         Command::Cancel(subject) => subject.cancel().await,

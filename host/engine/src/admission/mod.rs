@@ -3,6 +3,7 @@
 mod access;
 mod defaults;
 mod definitions;
+mod drains;
 mod envelope;
 mod extensions;
 mod grants;
@@ -250,6 +251,7 @@ impl Stage<'_> {
             kinds::ROLE_BINDINGS | kinds::GLOBAL_ROLE_BINDINGS => {
                 self.check_binding(key, typed(object)?)
             }
+            kinds::LOG_DRAINS => self.check_drain(key, &typed(object)?),
             kinds::WEBHOOKS => self.check_webhook(key, &typed(object)?),
             kinds::GLOBAL_WEBHOOKS => self.check_global_webhook(&typed(object)?),
             _ => Ok(()),

@@ -186,6 +186,7 @@ impl Catalog {
             || matches!(&*kind.resource, POLICIES | kinds::GUARDS)
             || kind.is(kinds::RUNS)
             || kinds::is_approval(&kind.resource)
+            || kind.is(kinds::LOG_DRAINS)
             || kind.is(kinds::WEBHOOKS)
             || kind.is(kinds::GLOBAL_WEBHOOKS)
     }

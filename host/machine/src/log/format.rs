@@ -4,7 +4,6 @@ use std::io::Write;
 
 use memchr::memchr;
 
-use super::release_of;
 use crate::protocol::{LogLine, LogSource, Served};
 
 pub const LINE_BYTES: usize = 8 << 10;
@@ -51,15 +50,18 @@ impl Batch {
         self.bytes.extend_from_slice(end.as_bytes());
     }
 
-    /// Its text is `METHOD HOST PATH STATUS 512B 1.234ms`, and its fields are read back from that.
-    pub fn request(&mut self, process: &str, served: &Served<&str>) {
-        self.begin(LogSource::Request, release_of(process), process);
+    /// Its text is `METHOD HOST PATH STATUS 512B 1.234ms CLIENT`, and its fields are read back from that.
+    pub fn request(&mut self, release: &str, process: &str, served: &Served<&str>) {
+        self.begin(LogSource::Request, release, process);
         for word in [served.method, served.host, served.path] {
             self.word(word);
         }
         let (millis, rest) = (served.micros / 1000, served.micros % 1000);
-        let (status, bytes) = (served.status, served.bytes);
-        _ = writeln!(self.bytes, "{status} {bytes}B {millis}.{rest:03}ms");
+        let (status, bytes, client) = (served.status, served.bytes, served.client);
+        _ = writeln!(
+            self.bytes,
+            "{status} {bytes}B {millis}.{rest:03}ms {client}"
+        );
     }
 
     pub fn lines(&self) -> u64 {
@@ -120,14 +122,16 @@ impl<'a> Stored<'a> {
     fn served(&self) -> Option<Served> {
         let (fields, rest) = self.fields()?;
         let [method, host, path, status] = fields.map(text);
-        let (bytes, time) = str::from_utf8(rest).ok()?.split_once("B ")?;
+        let (bytes, rest) = str::from_utf8(rest).ok()?.split_once("B ")?;
+        let (time, client) = rest.split_once("ms ")?;
         Some(Served {
             method,
             host,
             path,
             status: status.parse().ok()?,
             bytes: bytes.parse().ok()?,
-            micros: time.strip_suffix("ms")?.replace('.', "").parse().ok()?,
+            micros: time.replace('.', "").parse().ok()?,
+            client: client.parse().ok()?,
         })
     }
 

@@ -12,6 +12,7 @@ use tokio::sync::watch;
 
 use super::format::Batch;
 use super::stream::{Segment, Stream};
+use crate::figures::{Gathering, Series};
 use crate::protocol::{LogSource, Owner};
 use crate::tree::delete_in_background;
 
@@ -40,6 +41,8 @@ pub struct Shared {
 
 pub struct Journal {
     pub owner: Owner,
+    pub series: Series,
+    pub gathering: Mutex<Gathering>,
     folder: PathBuf,
     shared: Arc<Shared>,
     /// None once it is forgotten.
@@ -60,6 +63,8 @@ impl Journal {
         }
         Arc::new(Self {
             owner,
+            series: Series::open(&folder),
+            gathering: Mutex::new(Gathering::new()),
             folder,
             shared,
             streams: Mutex::new(Some(streams)),
@@ -99,6 +104,7 @@ impl Journal {
 
     pub(super) fn forget(&self) {
         *self.streams.lock() = None;
+        self.series.close();
         _ = fs::remove_file(self.folder.join(OWNER));
         delete_in_background(self.folder.clone());
     }

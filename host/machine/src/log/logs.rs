@@ -5,15 +5,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::journal::{Journal, OWNER, Shared};
 use super::search::{search, streams};
-use crate::protocol::{LogPage, LogQuery, Owner};
+use crate::error::{Result, cannot};
+use crate::protocol::{FiguresQuery, Load, LogPage, LogQuery, Owner, Sample};
 use crate::tree::{blocking, delete_in_background};
+use crate::wire::Key;
 
 /// Leaves the other cores to the workloads.
 const SEARCHES_AT_ONCE: usize = 4;
@@ -24,6 +26,8 @@ pub struct Logs {
     folder: PathBuf,
     shared: Arc<Shared>,
     journals: Mutex<HashMap<String, Arc<Journal>>>,
+    /// Whose each route is, and since when.
+    routes: Mutex<HashMap<Key, (Arc<Journal>, SystemTime)>>,
     searches: Arc<Semaphore>,
 }
 
@@ -33,6 +37,7 @@ impl Logs {
             folder: home.join("logs"),
             shared: Arc::default(),
             journals: Mutex::default(),
+            routes: Mutex::default(),
             searches: Arc::new(Semaphore::new(SEARCHES_AT_ONCE)),
         };
         logs.set_bound(app_bytes);
@@ -59,6 +64,43 @@ impl Logs {
         (journals.entry(owner.uid.clone()).or_insert_with(open)).clone()
     }
 
+    /// Comes before a unit is put.
+    pub fn admit(&self, unit: &Key, owner: &Owner) {
+        self.journal(&owner.tenant());
+        if unit.kind == crate::protocol::Kind::Route {
+            let (journal, mut routes) = (self.journal(owner), self.routes.lock());
+            if !(routes.get(unit)).is_some_and(|(known, _)| Arc::ptr_eq(known, &journal)) {
+                routes.insert(unit.clone(), (journal, SystemTime::now()));
+            }
+        }
+    }
+
+    pub fn of_route(&self, route: &Key) -> Option<(Arc<Journal>, SystemTime)> {
+        self.routes.lock().get(route).cloned()
+    }
+
+    pub fn all(&self) -> Vec<Arc<Journal>> {
+        self.journals.lock().values().cloned().collect()
+    }
+
+    pub async fn figures(&self, query: FiguresQuery) -> Result<Vec<(u64, Sample)>> {
+        let Some(journal) = self.journals.lock().get(&query.uid).cloned() else {
+            return Ok(Vec::new());
+        };
+        let turn = self.searches.clone().acquire_owned().await;
+        let read = blocking(move || {
+            let _turn = turn;
+            Ok(journal.series.read(&query))
+        });
+        read.await.map_err(cannot("read the figures"))?
+    }
+
+    pub fn loads(&self, uid: &str, release: &str) -> Vec<Load> {
+        let journal = self.journals.lock().get(uid).cloned();
+        let now = jiff::Timestamp::now().as_millisecond() as u64;
+        journal.map_or_else(Vec::new, |it| it.gathering.lock().loads.of(release, now))
+    }
+
     pub fn owners(&self) -> Vec<Owner> {
         let journals = self.journals.lock();
         journals.values().map(|it| it.owner.clone()).collect()
@@ -67,6 +109,7 @@ impl Logs {
     pub fn forget(&self, uid: &str) {
         let journal = self.journals.lock().remove(uid);
         journal.iter().for_each(|journal| journal.forget());
+        self.routes.lock().retain(|_, (of, _)| of.owner.uid != uid);
     }
 
     fn of(&self, uids: &[String]) -> Vec<Arc<Journal>> {

@@ -13,6 +13,21 @@ pub struct Owner {
 }
 
 impl Owner {
+    /// Its namespace, which has the sum of the figures of all that is in it.
+    pub(crate) fn tenant(&self) -> Self {
+        Self {
+            namespace: String::new(),
+            namespace_uid: self.namespace_uid.clone(),
+            resource: setpoint_model::kinds::NAMESPACES.into(),
+            name: self.namespace.clone(),
+            uid: self.namespace_uid.clone(),
+        }
+    }
+
+    pub(crate) fn is_namespace(&self) -> bool {
+        self.uid == self.namespace_uid
+    }
+
     /// For a unit that is put on behalf of no object.
     pub fn unit(namespace: &str, name: &str) -> Self {
         Self {
@@ -91,7 +106,7 @@ pub struct LogLine {
     /// The owner's name.
     pub owner: String,
     pub source: LogSource,
-    /// A process's name without its last part, and otherwise the checkout's.
+    /// A process's name without its last part, the label of a request's release, or else the checkout's name.
     pub release: String,
     /// Of the unit that printed the line or answered the request, if one did.
     pub name: String,
@@ -109,4 +124,5 @@ pub struct Served<Text = String> {
     /// Of the answer's body.
     pub bytes: u64,
     pub micros: u64,
+    pub client: std::net::IpAddr,
 }

@@ -75,6 +75,11 @@ impl Stream {
         }
     }
 
+    /// The cursor of the oldest line, or 0.
+    pub fn first(&self) -> u64 {
+        self.segments.front().map_or(0, |oldest| oldest.first)
+    }
+
     pub fn append(
         &mut self,
         cursors: RangeInclusive<u64>,

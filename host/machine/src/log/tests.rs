@@ -96,13 +96,16 @@ async fn a_visitor_cannot_forge_a_field_or_a_line() {
         status: 404,
         bytes: 7,
         micros: 12_034,
+        client: [127, 0, 0, 1].into(),
     };
     let journal = &log_of(&logs, "a").journal;
-    journal.append(LogSource::Request, |batch| batch.request("v-1", &served));
+    journal.append(LogSource::Request, |batch| {
+        batch.request("v", "v-1", &served)
+    });
     let [line] = &all(&logs, of(&["a"])).await[..] else {
         panic!("not one line");
     };
-    assert_eq!(line.text, "GET a_b /_x 404 7B 12.034ms");
+    assert_eq!(line.text, "GET a_b /_x 404 7B 12.034ms 127.0.0.1");
     assert_eq!(line.request.as_ref().unwrap().micros, 12_034);
 }
 

@@ -2,16 +2,22 @@
 
 use std::time::Duration;
 
+use super::crowd::Crowd;
 use crate::error::{Result, cannot};
 use crate::git::Repository;
 use crate::machine::Unit;
 use crate::protocol::{BranchSpec, Phase};
 
-const INTERVAL: Duration = Duration::from_secs(5);
+/// Each look starts git, which costs many milliseconds.
+static BRANCHES: Crowd = Crowd::new(
+    Duration::from_secs(2),
+    [Duration::from_secs(5), Duration::from_secs(400)],
+);
 
 pub async fn run(unit: Unit, spec: BranchSpec) {
     // The last head that was compared, and whether it touched the paths.
     let mut compared = None;
+    let member = BRANCHES.join();
     while let Some(result) = unit.unless_stopped(look(&unit, &spec, &mut compared)).await {
         match result {
             Ok(commit) => unit.update(|state| {
@@ -20,7 +26,8 @@ pub async fn run(unit: Unit, spec: BranchSpec) {
             }),
             Err(error) => unit.set(Phase::Failed, error),
         }
-        unit.unless_stopped(tokio::time::sleep(INTERVAL)).await;
+        unit.unless_stopped(tokio::time::sleep(member.interval()))
+            .await;
     }
 }
 

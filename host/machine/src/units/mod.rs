@@ -2,6 +2,7 @@
 
 pub mod branch;
 pub mod checkout;
+mod crowd;
 pub mod disk;
 mod dockerfile;
 pub mod job;

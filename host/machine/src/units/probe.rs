@@ -9,10 +9,14 @@ use tokio::net::TcpStream;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::crowd::Crowd;
 use crate::protocol::Probe;
 
 const TIMEOUT: Duration = Duration::from_secs(3);
-const WHILE_HEALTHY: Duration = Duration::from_secs(2);
+static WHILE_HEALTHY: Crowd = Crowd::new(
+    Duration::from_millis(100),
+    [Duration::from_secs(2), Duration::from_secs(20)],
+);
 const WHILE_FAILING: Duration = Duration::from_millis(500);
 const FAILURES_IN_A_ROW: u32 = 3;
 /// A command that fails at once has not been running.
@@ -38,6 +42,7 @@ pub async fn watch(probe: Probe, address: SocketAddr, changes: mpsc::UnboundedSe
     let started = Instant::now();
     let mut reported = Health::NotListening;
     let mut failures = 0;
+    let member = WHILE_HEALTHY.join();
     loop {
         let health = check(address, path).await;
         failures = if health == Health::Healthy {
@@ -54,7 +59,7 @@ pub async fn watch(probe: Probe, address: SocketAddr, changes: mpsc::UnboundedSe
         let eager =
             |least| (started.elapsed() / 50).clamp(Duration::from_millis(least), WHILE_FAILING);
         sleep(match health {
-            Health::Healthy => WHILE_HEALTHY,
+            Health::Healthy => member.interval(),
             _ if tolerated => WHILE_FAILING,
             Health::NotListening => eager(2),
             Health::Failing(_) => eager(50),

@@ -93,6 +93,11 @@ impl Routes {
         }
     }
 
+    pub fn in_flight(&self, process: &Key) -> usize {
+        let table = self.table.lock();
+        table.upstreams.get(process).map_or(0, |it| it.in_flight())
+    }
+
     pub fn set_upstream(&self, process: &Key, upstream: Option<Arc<Upstream>>) {
         let table = &mut *self.table.lock();
         match upstream {

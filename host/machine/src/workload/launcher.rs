@@ -329,6 +329,12 @@ impl Launcher {
                 key.name.clone(),
                 output,
             ))),
+            _tracked: crate::figures::Tracked::new(
+                &tree.log.journal,
+                key,
+                cgroup.meter(),
+                command.disk.as_ref().map(|mount| &*mount.disk),
+            ),
             cgroup,
             _link: plan.link,
             _folders: plan.bundle.into_iter().chain([scratch]).collect(),

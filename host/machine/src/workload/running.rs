@@ -28,6 +28,8 @@ pub struct Workload {
     /// Without isolation, init is our own child.
     pub(super) child: Option<Child>,
     pub(super) output: AbortOnDropHandle<()>,
+    /// Dropped before the cgroup, which it reads a last time.
+    pub(super) _tracked: crate::figures::Tracked,
     pub(super) cgroup: Cgroup,
     pub(super) _link: Option<Link>,
     pub(super) _folders: Vec<Scratch>,

@@ -5,6 +5,7 @@ mod approval;
 mod composite;
 mod composition;
 mod definition;
+mod drain;
 mod plugin;
 mod policy;
 mod secret;
@@ -17,8 +18,8 @@ use serde_json::{Value, json};
 use setpoint_structural::structural_schema;
 
 pub use {
-    access::*, approval::*, composite::*, composition::*, definition::*, plugin::*, policy::*,
-    secret::*, webhook::*, workflow::*,
+    access::*, approval::*, composite::*, composition::*, definition::*, drain::*, plugin::*,
+    policy::*, secret::*, webhook::*, workflow::*,
 };
 
 /// The group of the core's kinds and of its built-in packages'.
@@ -35,6 +36,7 @@ pub const GLOBAL_ROLE_BINDINGS: &str = "globalrolebindings";
 pub const GLOBAL_TOKENS: &str = "globaltokens";
 pub const GLOBAL_WEBHOOKS: &str = "globalwebhooks";
 pub const GUARDS: &str = "guards";
+pub const LOG_DRAINS: &str = "logdrains";
 pub const NAMESPACES: &str = "namespaces";
 pub const PLUGINS: &str = "plugins";
 pub const POLICIES: &str = "policies";
@@ -139,6 +141,13 @@ pub fn core_definitions() -> Vec<DefinitionSpec> {
         ),
         core::<TokenSpec>("Token", TOKENS, &[], Namespaced, &token),
         core::<TokenSpec>("GlobalToken", GLOBAL_TOKENS, &[], Cluster, &token),
+        core::<LogDrainSpec>(
+            "LogDrain",
+            LOG_DRAINS,
+            &["drain", "drains"],
+            Namespaced,
+            &webhook,
+        ),
         core::<WebhookSpec>("Webhook", WEBHOOKS, &[], Namespaced, &webhook),
         core::<GlobalWebhookSpec>("GlobalWebhook", GLOBAL_WEBHOOKS, &[], Cluster, &webhook),
     ]

@@ -10,6 +10,7 @@ mod disk;
 mod images;
 mod instance;
 mod route;
+mod scaler;
 mod task;
 mod unit;
 
@@ -59,6 +60,9 @@ impl Driver for Paas {
 
     fn observe(request: &Drive) -> Result<Observation<bool>, Failure> {
         let object = &request.object;
+        if object.kind == "Scaler" {
+            return scaler::observe(request);
+        }
         let survey = survey(request)?;
         let mut exists = false;
         for kind in units(object) {

@@ -13,6 +13,7 @@ mod resolve;
 mod retention;
 mod rollout;
 mod runs;
+mod scaling;
 mod sleep;
 mod sources;
 mod stopping;
@@ -33,6 +34,7 @@ fn compose(request: Compose) -> Result<Composed, Failure> {
     }
     let mut pass = Pass::read(&request)?;
     let mut answer = request.pass_on();
+    let asked_for = pass.autoscale(&request.observed)?;
     pass.take_in_requests();
     // Asked before anything depends on the answers, so that the host's calls soon ask the same.
     answer.requirements.extend(pass.requirements());
@@ -45,6 +47,7 @@ fn compose(request: Compose) -> Result<Composed, Failure> {
     let old = pass.history.collect_garbage(pass.spec.retain as usize);
     let old = old.iter().map(|name| format!("deploys/{name}"));
     answer.desired.discard.extend(old);
+    answer.desired.children.extend(pass.scaler(asked_for));
     pass.time_phases();
     pass.run_jobs(&mut answer);
     pass.report(&mut answer)?;

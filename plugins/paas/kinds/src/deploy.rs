@@ -139,7 +139,7 @@ pub struct DeployStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
     pub reused: Option<BuildSpec>,
-    /// The Build, which holds the artifact and the log. Absent once they are collected.
+    /// The Build, which holds the artifact. Absent once that is collected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub build: Option<String>,
     /// What the build made.

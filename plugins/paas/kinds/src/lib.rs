@@ -17,6 +17,7 @@ mod preview;
 mod quantity;
 mod resources;
 mod route;
+mod scaling;
 mod service;
 mod source;
 
@@ -48,6 +49,7 @@ pub use preview::{
 pub use quantity::Quantity;
 pub use resources::Resources;
 pub use route::{Breach, RouteCanary, RouteSpec, RouteStatus, Site};
+pub use scaling::{Autoscaling, ScalerSpec, ScalerStatus};
 pub use service::{
     BuildSettings, HealthCheck, Memory, ServiceSpec, ServiceStatus, ServiceType, StartSettings,
     Template,

@@ -20,6 +20,9 @@ pub struct ServiceSpec {
     /// Whether a new commit deploys by itself. When false it is only stored, until a Deploy is asked for.
     #[serde(default = "yes")]
     pub auto_deploy: bool,
+    /// Lets the load decide how many instances run. The count then starts from replicas.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub autoscaling: Option<crate::Autoscaling>,
     /// How many builds are kept to roll back to, beside the live one.
     #[serde(default = "default_retain")]
     #[schemars(range(max = 50))]

@@ -124,6 +124,7 @@ fn definitions_match_the_structs() {
         "A command that runs inside an instance now. The exec route creates it, and deleting it ends the command.",
         None,
     );
+    check::<ScalerSpec, ScalerStatus>("scalers", "How many instances the load calls for.", None);
     check::<InstanceSpec, InstanceStatus>("instances", "One process of a Deploy.", None);
     check::<RouteSpec, RouteStatus>("routes", "A Service's host name on the gateway.", None);
 }

@@ -5,6 +5,7 @@ mod env;
 mod images;
 mod ingress;
 mod jobs;
+mod scaling;
 mod source;
 
 use paas_kinds::API_VERSION;
@@ -49,6 +50,7 @@ fn review(request: Review<Settings>) -> Verdict {
             request.user.admin || request.user.name == PREVIEWS,
         ),
         images::check(spec, old_spec, request.user.admin),
+        scaling::check(spec),
         env::check_all(&request.object),
         jobs::check_service(spec),
         disks::check_service(spec),

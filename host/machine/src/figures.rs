@@ -1,0 +1,13 @@
+//! What workloads use and routes serve, sampled at an interval and kept for each owner and each namespace.
+
+mod gathering;
+mod loads;
+pub mod query;
+mod sampler;
+mod series;
+
+pub use {
+    gathering::{Gathering, Tracked},
+    sampler::sample,
+    series::Series,
+};
