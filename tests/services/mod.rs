@@ -1,5 +1,6 @@
 //! From source to a running HTTPS service, and keeping it so.
 
+mod canary;
 mod configuration;
 mod cutover;
 mod deploys;

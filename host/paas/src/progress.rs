@@ -174,6 +174,13 @@ impl Progress {
                 url: service.status.url.clone(),
                 message: status.message.clone(),
             }),
+            Phase::Canary if service.status.canary_deploy.as_deref() == Some(name) => {
+                Some(Step::Done {
+                    live: true,
+                    url: service.status.url.clone(),
+                    message: status.message.clone(),
+                })
+            }
             Phase::Failed => Some(failure(format!("{}; {serves}", status.message))),
             Phase::Superseded | Phase::Canceled => Some(failure(status.message.clone())),
             _ => service

@@ -173,6 +173,7 @@ spec:
                   - Building
                   - PreDeploy
                   - Starting
+                  - Canary
                   - Live
                   - Superseded
                   - Failed
@@ -242,6 +243,7 @@ spec:
                         - Building
                         - PreDeploy
                         - Starting
+                        - Canary
                         - Live
                         - Superseded
                         - Failed

@@ -134,6 +134,63 @@ spec:
                       pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$
                       type: string
                   type: object
+                canary:
+                  description: >-
+                    While it is set, a new Deploy runs beside the live one and takes a share of the
+                    traffic. Removing it promotes that Deploy.
+                  properties:
+                    cookie:
+                      description: The same for a cookie, which a client that lacks it is given.
+                      pattern: ^[A-Za-z0-9_.-]{1,64}$
+                      type: string
+                    header:
+                      description: >-
+                        Requests with the same value of this header go to the same Deploy. always and
+                        never choose the new one or the live one.
+                      pattern: ^[A-Za-z0-9_.-]{1,64}$
+                      type: string
+                    maxErrorRate:
+                      description: >-
+                        The share of its answers, from 0 to 1, that may be 500 or more. Past it, the
+                        new Deploy fails.
+                      maximum: 1
+                      minimum: 0
+                      type: number
+                    minRequests:
+                      description: How many requests it answers before it is judged. 20 when absent.
+                      maximum: 1000000
+                      minimum: 1
+                      type: integer
+                    promote:
+                      description: Promotes the Deploy of this name. Later ones are tried as before.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    promoteAfterSeconds:
+                      description: Promotes it once it has had its share for this long without failing.
+                      maximum: 31536000
+                      minimum: 1
+                      type: integer
+                    reject:
+                      description: Cancels the Deploy of this name, so that the live one has all the traffic again.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    weight:
+                      description: The new Deploy's share of the requests, in percent. 100 promotes it.
+                      maximum: 100
+                      minimum: 0
+                      type: integer
+                  required:
+                  - weight
+                  type: object
+                  x-kubernetes-validations:
+                  - message: >-
+                      minRequests only delays the verdict of maxErrorRate; set that too, or remove
+                      this
+                    rule: has(self.maxErrorRate) || !has(self.minRequests)
+                  - message: promote and reject name the same Deploy; keep one
+                    rule: "!has(self.promote) || !has(self.reject) || self.promote != self.reject"
                 deployTimeoutSeconds:
                   default: 7200
                   description: How long a Deploy may take from the start of its build until it takes traffic.
@@ -580,6 +637,9 @@ spec:
             status:
               description: What serves now.
               properties:
+                canaryDeploy:
+                  description: The Deploy that takes a share of the traffic beside it.
+                  type: string
                 commit:
                   description: The live commit.
                   type: string

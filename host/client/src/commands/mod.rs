@@ -67,6 +67,8 @@ pub enum Command {
     Cancel(release::Subject),
     /// Replace a service's instances, with no build and no lost request
     Restart(release::Subject),
+    /// Give a service's canary all the traffic
+    Promote(release::Subject),
     /// Stop a service's instances, and keep all else
     Suspend(release::Subject),
     /// Start a suspended service again
@@ -115,6 +117,7 @@ pub async fn run(command: Command) -> Result<(), Error> {
         Command::Deploy(command) => command.run().await,
         Command::Cancel(subject) => subject.cancel().await,
         Command::Restart(subject) => subject.restart().await,
+        Command::Promote(subject) => subject.promote().await,
         Command::Suspend(subject) => subject.suspend().await,
         Command::Resume(subject) => subject.resume().await,
         Command::Rollback(command) => command.run().await,

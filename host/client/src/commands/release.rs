@@ -57,6 +57,16 @@ impl Subject {
         self.change(json!({"suspended": null}), "resumed").await
     }
 
+    pub async fn promote(self) -> Result<(), Error> {
+        let (client, name) = self.connect().await?;
+        let service = client.get(&self.path("services").join(name)).await?;
+        let canary = service["status"]["canaryDeploy"].as_str();
+        let canary = canary
+            .ok_or_else(|| Error::Failed(format!("service/{name} has no canary to promote")))?;
+        self.change(json!({"canary": {"promote": canary}}), "promoted")
+            .await
+    }
+
     /// Takes a Deploy's name, or a Service's for its latest Deploy.
     pub async fn cancel(self) -> Result<(), Error> {
         let (kind, name) = self.parse()?;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use paas_kinds::{API_VERSION, Config, Phase, RouteSpec, ServiceType, Trigger, fingerprint};
 use setpoint_sdk::prelude::*;
 
+use crate::canary::{BREACHED, ON_TRIAL};
 use crate::history::Deploy;
 use crate::pass::Pass;
 use crate::resolve::{MISSING_REFERENCE, Resolution};
@@ -44,7 +45,12 @@ impl Pass<'_> {
         let resolution = match &deploy.status.config {
             None => self.resolve(&deploy.status.template),
             // An instance reads its Secrets when it is created.
-            Some(config) if matches!(deploy.status.phase, Phase::Queued | Phase::Building) => {
+            Some(config)
+                if matches!(
+                    deploy.status.phase,
+                    Phase::Queued | Phase::Building | Phase::PreDeploy
+                ) =>
+            {
                 self.reread(config)
             }
             Some(_) => return Ok(()),
@@ -74,8 +80,12 @@ impl Pass<'_> {
 
     /// Rolls a change out with no build, once no other Deploy is under way. Says whether it began one.
     pub fn follow_configuration(&mut self) -> bool {
-        if self.spec.suspended || self.history.unfinished().is_some() {
+        let unfinished = self.history.unfinished();
+        if self.spec.suspended || unfinished.is_some_and(|it| it.status.reason != ON_TRIAL) {
             return false;
+        }
+        if self.bring_back_canary() {
+            return true;
         }
         for mut deploy in self.running_configurations() {
             let now = self.resolve(&deploy.status.template);
@@ -93,6 +103,9 @@ impl Pass<'_> {
             let is_held = changed.iter().all(|source| now.held.contains(source));
             if !is_held && self.memory.rolled.as_ref() != Some(&attempt) {
                 self.memory.rolled = Some(attempt);
+                if deploy.status.phase == Phase::Live {
+                    self.interrupt_canary();
+                }
                 self.repeat(Trigger::Secret, &deploy);
                 return true;
             }
@@ -101,11 +114,12 @@ impl Pass<'_> {
         false
     }
 
-    /// The live Deploy, and before it one that could not start, which a corrected value may mend.
+    /// The live Deploy, and before it one that could not start, which a corrected value may mend, or after it a canary.
     /// A static site runs nothing that would read a new value.
     fn running_configurations(&self) -> Vec<Deploy> {
         let failed = self.history.latest().filter(|latest| {
             latest.status.phase == Phase::Failed
+                && latest.status.reason != BREACHED
                 && latest.status.build.is_some()
                 && Some(&latest.name) == self.latest.as_ref()
                 && latest.status.spec_fingerprint == fingerprint(&self.spec.template)
@@ -114,7 +128,7 @@ impl Pass<'_> {
             let artifact = deploy.status.artifact.as_ref();
             artifact.is_some_and(|artifact| artifact.publish_dir.is_none())
         };
-        [failed, self.history.live()]
+        [failed, self.history.live(), self.history.unfinished()]
             .into_iter()
             .flatten()
             .filter(runs)

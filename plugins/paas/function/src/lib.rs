@@ -1,5 +1,6 @@
 //! The Service planner: from a Service, its Deploys and what was observed, the children it should have.
 
+mod canary;
 mod children;
 mod drift;
 mod follow;

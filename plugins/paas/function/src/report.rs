@@ -3,6 +3,7 @@
 use paas_kinds::{DeployStatus, Memory, Phase, ServiceStatus, fingerprint};
 use setpoint_sdk::prelude::*;
 
+use crate::canary::ON_TRIAL;
 use crate::history::Deploy;
 use crate::pass::Pass;
 use crate::resolve::{MISSING_REFERENCE, MISSING_SECRET};
@@ -25,6 +26,7 @@ impl Pass<'_> {
         answer.run_again_at = self.history.unfinished().and_then(|deploy| {
             let times = [
                 deploy.status.deadline,
+                self.promotion_time(deploy),
                 deploy.status.health_deadline,
                 deploy.status.settling.map(|settling| settling.until),
             ];
@@ -60,6 +62,9 @@ impl Pass<'_> {
             url: route.and_then(|route| route.status.url.clone()),
             domains: route.map_or_else(Vec::new, |route| route.status.domains.clone()),
             live_deploy: live.map(|live| live.name.clone()),
+            canary_deploy: (self.history.unfinished())
+                .filter(|deploy| deploy.status.phase == Phase::Canary)
+                .map(|deploy| deploy.name.clone()),
             latest_deploy: self.latest.clone(),
             rollback_target: self
                 .history
@@ -181,6 +186,12 @@ impl Pass<'_> {
                 vec![Condition::ready(true, "Suspended", "nothing is deployed")]
             }
             (_, Some(live)) if self.spec.suspended => vec![live.readiness()],
+            (Some(canary), Some(live)) if canary.status.reason == ON_TRIAL => match &self.stale {
+                _ if canary.status.spec_fingerprint != template => undeployed("the spec"),
+                Some(source) => undeployed(source),
+                None if live.ready == Truth::True => vec![canary.readiness()],
+                None => vec![live.readiness()],
+            },
             (Some(Deploy { name, status, .. }), _) if status.phase.is_unfinished() => {
                 let reason = if unknown {
                     "Unobserved"

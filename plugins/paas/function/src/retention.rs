@@ -2,6 +2,7 @@
 
 use paas_kinds::{DeployStatus, Phase};
 
+use crate::canary::INTERRUPTED;
 use crate::history::{History, Record};
 use crate::stopping::CANCELED;
 
@@ -38,7 +39,7 @@ impl History {
         keep(|it| it.phase == Phase::Live, 1);
         keep(|it| it.phase == Phase::Superseded, retain);
         keep(
-            |it| it.phase == Phase::Failed || it.reason == CANCELED,
+            |it| it.phase == Phase::Failed || [CANCELED, INTERRUPTED].contains(&it.reason.as_str()),
             FAILED_BUILDS,
         );
         keep(|it| it.phase.is_unfinished(), 1);

@@ -3,6 +3,7 @@
 use paas_kinds::{Phase, ServiceType, Settling};
 use setpoint_sdk::Truth;
 
+use crate::canary::ON_TRIAL;
 use crate::history::Deploy;
 use crate::pass::Pass;
 use crate::stopping::TIMED_OUT;
@@ -21,6 +22,8 @@ const OVERSLEPT_MS: u64 = 15_000;
 /// Why a Deploy is not live yet.
 pub enum Hold {
     Waiting(&'static str, String),
+    /// It has its share of the traffic.
+    Trial(String),
     Unknown(String),
     Failed(String, String),
 }
@@ -36,12 +39,18 @@ impl Pass<'_> {
                 Err(Hold::Waiting(reason, message)) => {
                     deploy.set(deploy.status.phase, reason, message)
                 }
+                Err(Hold::Trial(message)) => {
+                    deploy.set(Phase::Canary, ON_TRIAL, message);
+                    deploy.ready = Truth::True;
+                    deploy.status.health_deadline = None;
+                }
                 Err(Hold::Unknown(message)) => {
                     deploy.set(deploy.status.phase, "Unobserved", message);
                     deploy.ready = Truth::Unknown;
                     deploy.status.health_deadline = None;
                 }
                 Err(Hold::Failed(reason, message)) => {
+                    self.cutover = None;
                     deploy.finish(Phase::Failed, &reason, message, self.timestamp())
                 }
             }
@@ -110,10 +119,12 @@ impl Pass<'_> {
         let deadline = earlier
             .filter(|deadline| self.now < deadline + OVERSLEPT_MS)
             .unwrap_or(self.now + u64::from(seconds) * 1000);
+        self.watch_canary(deploy)?;
         let outcome = self.advance(deploy);
-        if let Err(Hold::Waiting(_, message)) = &outcome {
+        if let Err(Hold::Waiting(_, message)) = &outcome
+            && deploy.status.phase != Phase::Canary
+        {
             if self.now >= deadline {
-                self.cutover = None;
                 return Err(Hold::Failed(
                     TIMED_OUT.into(),
                     format!(
@@ -132,7 +143,9 @@ impl Pass<'_> {
         self.await_build(deploy)?;
         self.await_disk(deploy)?;
         self.await_pre_deploy(deploy)?;
-        deploy.status.phase = Phase::Starting;
+        if deploy.status.phase != Phase::Canary {
+            deploy.status.phase = Phase::Starting;
+        }
         self.await_handover(deploy)?;
         let timeout = u64::from(deploy.status.template.health_check.timeout_seconds) * 1000;
         let deadline = deadline
@@ -269,11 +282,20 @@ impl Pass<'_> {
     }
 
     fn await_route(&mut self, deploy: &Deploy, deadline: u64) -> Result<(), Hold> {
-        let Some(route) = self.route_spec(deploy) else {
+        let Some(route) = self
+            .shared_route(deploy)
+            .or_else(|| self.route_spec(deploy))
+        else {
             return Ok(());
         };
         let hold = match self.world.routes.health(&self.service.name, &route) {
-            Health::Ready => return Ok(()),
+            Health::Ready => match &route.canary {
+                Some(canary) => Hold::Trial(format!(
+                    "{} takes {}% of the requests beside {}",
+                    deploy.name, canary.weight, route.deploy
+                )),
+                None => return Ok(()),
+            },
             Health::Failed { message, .. } | Health::Unready { message, .. }
                 if self.now >= deadline =>
             {

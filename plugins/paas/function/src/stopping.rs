@@ -19,8 +19,10 @@ impl Pass<'_> {
         };
         let (reason, message) = if deploy.is_unwanted {
             (CANCELED, "canceled on request")
+        } else if self.is_rejected(&deploy) {
+            (CANCELED, "rejected by spec.canary.reject")
         } else if self.spec.suspended {
-            if !deploy.spec.repeats() {
+            if !deploy.spec.repeats() || deploy.status.phase == Phase::Canary {
                 // It is made up for when the Service resumes.
                 self.memory.spec_fingerprint.clear();
             }

@@ -4,6 +4,12 @@ use paas_kinds::{Phase, Timing};
 
 use crate::pass::Pass;
 
+/// In milliseconds since 1970.
+pub fn start_of(timing: &Timing) -> Option<u64> {
+    let start: jiff::Timestamp = timing.started_at.parse().ok()?;
+    start.as_millisecond().try_into().ok()
+}
+
 impl Pass<'_> {
     pub fn time_phases(&mut self) {
         let timestamp = self.timestamp();
@@ -16,9 +22,8 @@ impl Pass<'_> {
                 if open.phase == status.phase {
                     continue;
                 }
-                let start = open.started_at.parse::<jiff::Timestamp>().ok();
-                let start = start.and_then(|start| u64::try_from(start.as_millisecond()).ok());
-                open.milliseconds = Some(self.now.saturating_sub(start.unwrap_or(self.now)));
+                open.milliseconds =
+                    Some(self.now.saturating_sub(start_of(open).unwrap_or(self.now)));
             }
             if status.phase.is_unfinished() || status.phase == Phase::Live {
                 status.timings.push(Timing {

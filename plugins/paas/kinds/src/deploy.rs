@@ -82,6 +82,7 @@ pub enum Phase {
     Building,
     PreDeploy,
     Starting,
+    Canary,
     Live,
     Superseded,
     Failed,
@@ -92,7 +93,7 @@ impl Phase {
     pub fn is_unfinished(self) -> bool {
         matches!(
             self,
-            Self::Queued | Self::Building | Self::PreDeploy | Self::Starting
+            Self::Queued | Self::Building | Self::PreDeploy | Self::Starting | Self::Canary
         )
     }
 }

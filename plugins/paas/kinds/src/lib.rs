@@ -1,6 +1,7 @@
 //! The PaaS package's kinds, shared by its function, driver and policy.
 
 mod builder;
+mod canary;
 mod children;
 mod config;
 mod cron;
@@ -22,6 +23,7 @@ mod service;
 mod source;
 
 pub use builder::{BuilderSpec, DOCKER, HOST_RUNTIMES};
+pub use canary::CanarySettings;
 pub use children::{
     Artifact, BranchSpec, BranchStatus, BuildSpec, BuildStatus, InstanceSpec, InstanceStatus,
     Launch, Recipe,

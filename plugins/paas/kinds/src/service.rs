@@ -7,7 +7,7 @@ use crate::builder::WORD;
 use crate::{DeployStatus, Env, SecretFiles, Source};
 
 /// What to run. A change of the code or of its settings makes a new Deploy.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServiceSpec {
     #[serde(flatten)]
@@ -23,6 +23,9 @@ pub struct ServiceSpec {
     /// Lets the load decide how many instances run. The count then starts from replicas.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub autoscaling: Option<crate::Autoscaling>,
+    /// While it is set, a new Deploy runs beside the live one and takes a share of the traffic. Removing it promotes that Deploy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canary: Option<crate::CanarySettings>,
     /// How many builds are kept to roll back to, beside the live one.
     #[serde(default = "default_retain")]
     #[schemars(range(max = 50))]
@@ -198,6 +201,9 @@ pub struct ServiceStatus {
     /// The Deploy that takes the traffic.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub live_deploy: Option<String>,
+    /// The Deploy that takes a share of the traffic beside it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canary_deploy: Option<String>,
     /// The newest Deploy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latest_deploy: Option<String>,

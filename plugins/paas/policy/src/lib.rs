@@ -68,7 +68,18 @@ fn unused_settings(spec: &Value) -> Vec<Violation> {
     let worker = spec["type"] == "worker";
     let published = spec["build"]["publishDir"].is_string();
     let site = spec["type"] == "static" || published && !worker;
+    let canary = spec["canary"].is_object();
     let rules = [
+        (
+            canary && spec["type"] != "web" && spec["type"] != "static",
+            "spec.canary",
+            "only a web app or a static site has requests to share; remove this",
+        ),
+        (
+            canary && spec["disk"].is_object(),
+            "spec.canary",
+            "two Deploys cannot have one disk at once; remove this, or the disk",
+        ),
         (
             site && spec["start"]["command"].is_string(),
             "spec.start.command",

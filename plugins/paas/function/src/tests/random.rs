@@ -22,6 +22,7 @@ fn whatever_happens_traffic_has_somewhere_to_go_and_the_planner_settles() {
         }
         sim.head = Some("last".into());
         sim.edit("suspended", json!(false));
+        sim.edit("canary", Value::Null);
         sim.edit("env", json!({"MODE": "ok", "LAST": true}));
         sim.settle();
         assert_eq!(sim.ready().status, Truth::True, "seed {seed}");
@@ -58,6 +59,7 @@ fn disturb(sim: &mut Simulation, random: &mut Rng, step: u32) {
             let record = sim.objects.get_mut(&format!("Deploy/{deploy}")).unwrap();
             record["metadata"]["annotations"] = json!({paas_kinds::CANCEL: "true"});
         }
+        (13, ..) => sim.edit("canary", json!({"weight": random.choice([10, 50, 100])})),
         (9, ..) => sim.now += random.u64(..70_000),
         _ => {}
     }
@@ -84,7 +86,7 @@ fn checked_pass(sim: &mut Simulation, seed: u64) {
             .collect()
     };
     let before = route(sim);
-    let mut serving = targets(&sim.gateway);
+    let mut serving = [targets(&sim.gateway), targets(&sim.gateway["canary"])].concat();
     serving.retain(|key| sim.objects.contains_key(key));
     sim.pass();
 
@@ -118,7 +120,7 @@ fn checked_pass(sim: &mut Simulation, seed: u64) {
             .count()
     };
     assert!(
-        count(&["Live"]) <= 1 && count(&["Queued", "Building", "Starting"]) <= 1,
+        count(&["Live"]) <= 1 && count(&["Queued", "Building", "Starting", "Canary"]) <= 1,
         "seed {seed}: {phases:?}"
     );
 
