@@ -23,3 +23,4 @@ mod rig;
 mod sources;
 mod traffic;
 mod up;
+mod workflows;

@@ -144,7 +144,7 @@ fn a_run_keeps_to_what_it_pinned_and_its_record_has_no_secret() {
         }),
     );
     create["secretOutputs"] = json!(["body.key"]);
-    let gate = json!({"name": "gate", "action": "approval", "settings": {"message": "go?"}});
+    let gate = json!({"name": "gate", "action": "approval", "settings": {"message": "go with ${{ input.password }}?"}});
     let mut note = widget("", json!({"size": "${{ steps.create.body.id + 1 }}"}));
     note["metadata"] = json!({"generateName": "note-"});
     let rotate = json!({"url": peer.reply("/rotate", 200), "body": "${{ steps.create.body.key }}"});

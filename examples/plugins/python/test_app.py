@@ -18,7 +18,7 @@ def verdict(env: dict[str, Any]) -> Verdict:
         operation=Operation.CREATE,
         object=json.dumps({"spec": {"env": env}}),
         old_object=None,
-        user=User(name="tenant", groups=[], admin=False),
+        user=User(name="tenant", groups=[], admin=False, minted_by=[]),
         settings=json.dumps({"names": ["*_TOKEN"]}),
         required=[],
     )

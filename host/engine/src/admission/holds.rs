@@ -52,12 +52,14 @@ impl Stage<'_> {
         }
         // A tenant's Guard cannot keep its namespace from being deleted.
         let is_namespace = key.resource() == NAMESPACES;
-        for kind in self.catalog.kinds().filter(|_| is_namespace) {
-            let range = Range {
-                resource: &kind.resource,
-                namespace: Some(key.name()),
-            };
-            doomed.extend(store.list(range).1);
+        if is_namespace {
+            for kind in self.catalog.kinds() {
+                let range = Range {
+                    resource: &kind.resource,
+                    namespace: Some(key.name()),
+                };
+                doomed.extend(store.list(range).1);
+            }
         }
         for entry in doomed {
             self.weigh_deletion(&entry, !is_namespace).await;

@@ -28,6 +28,7 @@ pub(crate) use {
     compose::Pin,
     hold::{APPROVED, Loss},
     rehearsal::{Notes, Rehearsal},
+    scope::MIN_REDACTED,
 };
 pub use {
     compose::{Explanation, RecordedStep, Recording},

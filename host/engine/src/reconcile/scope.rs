@@ -16,7 +16,7 @@ use super::{Failure, Heartbeat};
 use crate::{Engine, Errand};
 
 /// Shorter values are too likely to be ordinary words of a message.
-const MIN_REDACTED: usize = 4;
+pub(crate) const MIN_REDACTED: usize = 4;
 /// The most Secrets that are opened because a spec seems to name them.
 const MAX_NAMED: usize = 64;
 

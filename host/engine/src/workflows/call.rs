@@ -11,7 +11,7 @@ use setpoint_schema::Expression;
 use super::errand::{Errand, UNDECIDED};
 use super::record::Run;
 use super::references::VARIABLES;
-use super::secrecy::{conceal, mask};
+use super::secrecy::conceal;
 use super::settings::Settings;
 use crate::error::abridge;
 use crate::{Caller, Engine, Failure, Scope};
@@ -78,7 +78,7 @@ impl<'a> Call<'a> {
         let answer = self.action.preview(scope.clone(), &self.request()).await;
         match Failure::of_call(scope.plugin(), answer) {
             Ok(mut preview) => {
-                conceal(&scope, &secrets(self.run));
+                conceal(&scope, &self.run.secrets());
                 let summary = scope.redact(preview.summary);
                 preview.summary = summary[..summary.floor_char_boundary(MAX_SUMMARY_BYTES)].into();
                 Ok(Some(preview))
@@ -91,7 +91,7 @@ impl<'a> Call<'a> {
     /// Afterwards the scope redacts all of the Run's secrets.
     pub async fn perform(&self, scope: &Arc<Scope>) -> Result<Outcome, Failure> {
         let answer = self.action.run(scope.clone(), &self.request()).await;
-        conceal(scope, &secrets(self.run));
+        conceal(scope, &self.run.secrets());
         Failure::of_call(scope.plugin(), answer)
             .map_err(|failure| redacted(scope, self.run, failure))
     }
@@ -153,12 +153,8 @@ fn scope(
     Ok(Scope::new(engine.clone(), run.key.clone(), plugin, spec).on_errand(errand))
 }
 
-fn secrets(run: &Run) -> Vec<String> {
-    mask(&mut run.sealed.variables.clone(), &run.sealed.secret_paths)
-}
-
 fn redacted(scope: &Scope, run: &Run, failure: Failure) -> Failure {
-    conceal(scope, &secrets(run));
+    conceal(scope, &run.secrets());
     Failure {
         message: scope.redact(failure.message),
         ..failure

@@ -5,12 +5,15 @@ use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use setpoint_model::kinds::{ApprovalReason, ApprovalRule, MAX_HOLD_SECONDS, RUNS, SECRETS, Verb};
+use setpoint_model::kinds::{
+    ApprovalReason, ApprovalRule, MASK, MAX_HOLD_SECONDS, RUNS, SECRETS, Verb,
+};
 use setpoint_model::{Digest, FieldError, ObjectKey, Revision, UNKNOWN, is_unknown};
 use setpoint_store::Entry;
 
 use super::record::{Awaited, Run};
 use crate::approvals::{Need, Phase, State};
+use crate::reconcile::MIN_REDACTED;
 use crate::{Caller, Document, Edit, Engine, Error, Failure, Held, Kind, Write};
 
 /// The reason of a check that has to wait for an earlier step's output.
@@ -39,6 +42,7 @@ pub struct Errand {
     run: ObjectKey,
     key: String,
     written_at: Revision,
+    secrets: Vec<String>,
     pub(crate) is_check: bool,
     /// A step that waits is called again when one of these is no longer so.
     pub(super) reads: Mutex<Vec<(ObjectKey, Option<Revision>)>>,
@@ -59,6 +63,7 @@ impl Errand {
             run: run.key.clone(),
             key: run.record.steps[index].idempotency_key.clone(),
             written_at: run.sealed.written_at,
+            secrets: run.secrets(),
             is_check,
             reads: Mutex::default(),
             awaited: Mutex::default(),
@@ -130,6 +135,11 @@ impl Errand {
         if self.is_check {
             return Ok(Reply::Pending(UNKNOWN.into()));
         }
+        // An Approval is a record too.
+        let message = (self.secrets.iter()).fold(message, |text, secret| match secret.len() {
+            ..MIN_REDACTED => text,
+            _ => text.replace(secret, MASK),
+        });
         let need = Need {
             reason: ApprovalReason {
                 policy: None,

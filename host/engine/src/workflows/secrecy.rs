@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 use setpoint_model::kinds::{MASK, TemplateSpec};
 
+use super::record::Run;
 use super::references::{Path, Piece, paths, pieces};
 use super::settings::percent_encoded;
 use crate::Scope;
@@ -67,6 +68,16 @@ fn read_for_secret(value: &Value, is_in_secret: bool, found: &mut Vec<Path>) {
             }
         }
         _ => {}
+    }
+}
+
+impl Run {
+    /// The texts in its input and outputs that are secret, the longest first.
+    pub(super) fn secrets(&self) -> Vec<String> {
+        let mut variables = self.sealed.variables.clone();
+        let mut secrets = mask(&mut variables, &self.sealed.secret_paths);
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets
     }
 }
 
