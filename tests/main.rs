@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod agents;
 mod api;
 mod authoring;
 mod compositions;

@@ -52,7 +52,7 @@ impl Load {
         self.drive(0..MOST, time, request).await
     }
 
-    async fn drive(
+    pub async fn drive(
         &mut self,
         numbers: Range<usize>,
         time: Duration,

@@ -44,13 +44,11 @@ pub struct Template(Vec<String>);
 
 impl Template {
     pub fn new(object: &Value) -> Self {
-        Self(
-            object
-                .to_string()
-                .split(&name(0))
-                .map(String::from)
-                .collect(),
-        )
+        Self::of_text(&object.to_string())
+    }
+
+    pub fn of_text(text: &str) -> Self {
+        Self(text.split(&name(0)).map(String::from).collect())
     }
 
     pub fn body(&self, index: usize) -> Vec<u8> {

@@ -19,7 +19,7 @@ mod postgres;
 mod previews;
 mod processes;
 mod pushing;
-mod rig;
+pub mod rig;
 mod sources;
 mod traffic;
 mod up;

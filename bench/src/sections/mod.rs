@@ -4,6 +4,7 @@ mod api;
 mod calls;
 mod compose;
 mod deploy;
+mod doors;
 mod installed;
 mod neighbours;
 mod observe;
@@ -16,6 +17,7 @@ pub const NAMES: &[&str] = &[
     "api/load",
     "api/watch",
     "api/scale",
+    "api/doors",
     "compose/children",
     "compose/idle",
     "observe/search",
@@ -46,6 +48,7 @@ pub async fn measure(name: &str, run: &Run, report: &mut Report) -> Result {
         "api/load" => api::on_both(run, report, api::load).await,
         "api/watch" => api::on_both(run, report, api::watch).await,
         "api/scale" => api::scale(run, report).await,
+        "api/doors" => doors::measure(run, report).await,
         "compose/children" => compose::children(run, report).await,
         "compose/idle" => compose::idle(run, report).await,
         "observe/search" => observe::search(run, report).await,

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use serde_json::{Value, json};
-use setpoint_engine::{Catalog, Engine, Kind, MAX_EVENTS, MAX_WAIT};
+use setpoint_engine::{Caller, Catalog, Engine, Kind, MAX_EVENTS, MAX_WAIT, UNSUPPORTED};
 use setpoint_model::kinds::Verb;
 use setpoint_sandbox::LIMITS;
 
@@ -14,8 +14,18 @@ pub(crate) async fn index(
     State(api): State<Api>,
     Authenticated(caller): Authenticated,
 ) -> Json<Value> {
+    Json(api.discovery(&caller))
+}
+
+impl Api {
+    pub fn discovery(&self, caller: &Caller) -> Value {
+        index_for(self, caller)
+    }
+}
+
+fn index_for(api: &Api, caller: &Caller) -> Value {
     let engine = &api.engine;
-    let (catalog, namespaces) = (engine.catalog(), engine.namespaces_of(&caller));
+    let (catalog, namespaces) = (engine.catalog(), engine.namespaces_of(caller));
     let places: Vec<_> = namespaces
         .iter()
         .flatten()
@@ -26,7 +36,7 @@ pub(crate) async fn index(
         let is_allowed = |verb: &Verb| {
             places
                 .iter()
-                .any(|place| engine.allows(&caller, *verb, kind, place))
+                .any(|place| engine.allows(caller, *verb, kind, place))
         };
         describe(
             &catalog,
@@ -34,14 +44,14 @@ pub(crate) async fn index(
             Verb::ALL.into_iter().filter(is_allowed).collect(),
         )
     });
-    Json(json!({
+    json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "user": {"name": caller.name(), "groups": caller.groups(), "admin": engine.is_admin(&caller), "namespaces": namespaces},
+        "user": {"name": caller.name(), "groups": caller.groups(), "admin": engine.is_admin(caller), "namespaces": namespaces},
         "kinds": kinds.collect::<Vec<_>>(),
         "routes": api.routes,
         "limits": limits(engine),
-        "unsupported": include_str!("unsupported.json").parse::<Value>().expect("the file is JSON"),
-    }))
+        "unsupported": *UNSUPPORTED,
+    })
 }
 
 pub(crate) async fn schema(

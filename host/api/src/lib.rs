@@ -10,6 +10,7 @@ mod decisions;
 mod discovery;
 mod events;
 mod health;
+mod llms;
 mod metrics;
 mod objects;
 mod openapi;
@@ -22,7 +23,8 @@ mod server;
 pub use {
     auth::Authenticated,
     body::read as read_body,
-    params::Params,
+    objects::Target,
+    params::{Params, Wait},
     problem::Problem,
     routes::{Api, Routes},
     server::serve,

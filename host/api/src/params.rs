@@ -33,7 +33,7 @@ impl<T: DeserializeOwned + Default, S: Sync> FromRequestParts<S> for Params<T> {
 }
 
 /// What `wait` and `timeout` ask for.
-pub(crate) struct Wait {
+pub struct Wait {
     condition: String,
     pub timeout: Duration,
 }

@@ -6,14 +6,13 @@ use axum::response::{IntoResponse, Response};
 use http::HeaderMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use setpoint_engine::{Error, Intent, Plan, Written};
+use setpoint_engine::{Error, Intent, MAX_BATCH, Plan, Written};
 
 use crate::params::idempotency_key;
 use crate::{Api, Authenticated, Params, Problem, body};
 
 /// A package's Definitions can be large.
 const MAX_BYTES: usize = 16 << 20;
-const MAX_ITEMS: usize = 2000;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -54,8 +53,8 @@ pub(crate) async fn create(
         delete,
         namespace,
     } = batch?;
-    if items.len() + delete.len() > MAX_ITEMS {
-        return Err(Error::TooLarge(format!("a plan is of at most {MAX_ITEMS} objects")).into());
+    if items.len() + delete.len() > MAX_BATCH {
+        return Err(Error::TooLarge(format!("a plan is of at most {MAX_BATCH} objects")).into());
     }
     let puts = items.into_iter().map(|object| Intent::Put {
         object,

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use serde_json::{Value, json};
-use setpoint_engine::Error;
+use setpoint_engine::{Error, Unsupported};
 use setpoint_model::FieldError;
 use setpoint_store::Entry;
 
@@ -79,6 +79,10 @@ impl From<Error> for Problem {
         };
         let mut problem = Self::new(status, error.to_string());
         problem.errors = error.field_errors().to_vec();
+        let mut types = problem.errors.iter().filter(|one| one.path == "spec.type");
+        if let Some(why) = types.find_map(|one| Unsupported::explain(&one.message)) {
+            problem.detail += &format!(". {why}");
+        }
         match error {
             Error::Denied { policy, .. } => problem.policy = Some(policy),
             Error::Held(held) => problem.approval = Some(held.approval),

@@ -11,7 +11,7 @@ use setpoint_engine::Engine;
 use setpoint_oidc::Issuer;
 
 use crate::metrics::{self, UNMATCHED, measured};
-use crate::{Problem, blobs, discovery, events, health, objects, openapi, plans};
+use crate::{Problem, blobs, discovery, events, health, llms, objects, openapi, plans};
 
 /// What every handler is given.
 #[derive(Clone)]
@@ -46,6 +46,7 @@ impl Routes {
         routes.add(Method::GET, "/livez", health::live);
         routes.add(Method::GET, "/readyz", health::ready);
         routes.add(Method::GET, "/metrics", metrics::scrape);
+        routes.add(Method::GET, "/llms.txt", llms::get);
         routes.add(Method::GET, "/api/v1", discovery::index);
         routes.add(Method::GET, "/api/v1/openapi.json", openapi::get);
         routes.add(Method::GET, "/api/v1/schemas/{resource}", discovery::schema);

@@ -21,8 +21,9 @@ pub struct Telemetry(Option<SdkTracerProvider>);
 
 /// `SETPOINT_LOG` chooses what is logged, such as `debug` or `setpoint_engine=trace`.
 pub fn start(otlp_endpoint: Option<&Url>) -> Result<Telemetry, Error> {
-    let filter =
-        EnvFilter::try_from_env("SETPOINT_LOG").unwrap_or_else(|_| "warn,setpoint=info".into());
+    // rmcp logs every mistake and hang-up of a client as an error.
+    let filter = EnvFilter::try_from_env("SETPOINT_LOG")
+        .unwrap_or_else(|_| "warn,setpoint=info,rmcp=off".into());
     let is_terminal = std::io::stderr().is_terminal();
     tracing_subscriber::fmt()
         .with_env_filter(filter)

@@ -20,7 +20,7 @@ pub use {
     access::{Caller, RateLimit},
     approvals::Held,
     bootstrap::BuiltinComponent,
-    catalog::{Catalog, Kind},
+    catalog::{Catalog, Kind, UNSUPPORTED, Unsupported},
     engine::{Engine, Parts},
     error::Error,
     guards::{MAX_GUARD_COMPONENT_BYTES, MAX_GUARD_COMPONENTS, MAX_GUARDS},

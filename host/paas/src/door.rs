@@ -88,6 +88,13 @@ impl Paas {
             &api("jobs/{name}/cancel"),
             crate::jobs::cancel.layer(paas()),
         );
+        for object in [
+            &api("{resource}/{name}/diagnose"),
+            &api("diagnose"),
+            "/api/v1/{resource}/{name}/diagnose",
+        ] {
+            routes.add(Method::GET, object, crate::diagnose::get.layer(paas()));
+        }
         routes.add(Method::GET, &git("info/refs"), git::advertise.layer(paas()));
         routes.add(
             Method::POST,

@@ -18,7 +18,7 @@ use crate::objects::Typed;
 use crate::streaming::Outlet;
 use crate::{Error, Paas};
 
-const JOBS: &str = "jobs";
+pub const JOBS: &str = "jobs";
 
 type Job = Typed<JobSpec, JobStatus>;
 

@@ -1,9 +1,11 @@
 //! The door that knows Services and Deploys: the git remote, logs and a deploy's progress.
 
 mod cancel;
+mod diagnose;
 mod door;
 mod drains;
 mod error;
+mod excerpt;
 mod exec;
 mod figures;
 mod git;
@@ -16,6 +18,8 @@ mod previews;
 mod progress;
 mod streaming;
 
+pub use diagnose::Diagnosis;
+pub use excerpt::{Excerpt, MAX_LINES, NOTICE};
 pub use figures::{Latency, Metrics, MetricsQuery, Point, Usage, UsageQuery};
 pub use lines::{Line, Request, Source};
 pub use logs::{LogPage, LogQuery};

@@ -10,6 +10,7 @@ mod write;
 
 use http::Method;
 
+pub use self::target::Target;
 use crate::Routes;
 
 pub(crate) fn add_routes(routes: &mut Routes) {

@@ -11,7 +11,7 @@ use setpoint_model::{ObjectKey, is_dns_label};
 
 use crate::{Api, Problem};
 
-pub(super) struct Target {
+pub struct Target {
     pub kind: Arc<Kind>,
     /// Its name is empty for a collection, and its namespace for a global kind or for all namespaces.
     pub key: ObjectKey,

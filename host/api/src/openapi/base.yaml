@@ -30,6 +30,44 @@ paths:
       responses:
         "200": {description: The metrics., content: {application/openmetrics-text: *text}}
         default: *problem
+  /llms.txt:
+    get:
+      operationId: llms
+      summary: Discovery as a page for a language model
+      responses: {"200": {description: Markdown., content: {text/plain: *text}}, default: *problem}
+  /mcp:
+    post:
+      operationId: mcpSend
+      summary: Send a message of the Model Context Protocol
+      requestBody: {required: true, content: {application/json: &message {schema: {type: object}}}}
+      responses:
+        "200": &messages {description: The answer., content: {application/json: *message, text/event-stream: *text}}
+        "202": {description: A notification was taken.}
+        default: *problem
+    get:
+      operationId: mcpListen
+      summary: The notifications of the session in Mcp-Session-Id
+      responses: {"200": {description: The stream., content: {text/event-stream: *text}}, default: *problem}
+    delete:
+      operationId: mcpEnd
+      summary: End the session in Mcp-Session-Id
+      responses: {"204": {description: It has ended.}, default: *problem}
+  /graphql:
+    post:
+      operationId: graphql
+      summary: Run a GraphQL operation
+      requestBody: {required: true, content: {application/json: *message}}
+      responses: {"200": *messages, default: *problem}
+    get:
+      operationId: graphqlGet
+      summary: The GraphQL schema, the answer to a query, or a WebSocket
+      parameters:
+        - {name: query, in: query, schema: {type: string}}
+        - {name: variables, in: query, description: JSON., schema: {type: string}}
+        - {name: operationName, in: query, schema: {type: string}}
+      responses:
+        "200": {description: The schema or the answer., content: {text/plain: *text, application/json: *message, text/event-stream: *text}}
+        default: *problem
   /api/v1:
     get:
       operationId: discover
@@ -504,6 +542,20 @@ components:
     History:
       description: Oldest first.
       content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}
+    Diagnosis:
+      description: The deepest failing condition below the object, if there is one.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [healthy, state]
+            properties:
+              healthy: {type: boolean}
+              state: {type: string, enum: [healthy, progressing, failing]}
+              cause: {type: object, description: "Its kind, name, condition, status, reason and message, and the path to it."}
+              field: {type: string, description: The field of the Service that is most likely at fault.}
+              try: {type: array, items: {type: string}}
+              untrusted: {type: object, description: "What the app or its repository wrote: the last lines as log, and startCommand."}
     Tree:
       description: The object and its children.
       content: {application/json: {schema: &tree {$ref: "#/components/schemas/Tree"}}}
@@ -687,7 +739,7 @@ components:
         limits: {type: object, additionalProperties: {type: number}}
         unsupported:
           type: array
-          items: {type: object, properties: {feature: {type: string}, instead: {type: string}}}
+          items: {type: object, properties: {feature: {type: string}, instead: {type: string}, keywords: *strings}}
         kinds:
           type: array
           items:

@@ -159,6 +159,12 @@ paths:
       responses:
         "200": {description: A replay of the last pass., content: {application/json: {schema: {type: object}}}}
         default: *problem
+  /{name}/diagnose:
+    get:
+      operationId: diagnose.$ID
+      summary: Why a $KIND is not ready, and what to try
+      tags: [$RESOURCE]
+      responses: {"200": {$ref: "#/components/responses/Diagnosis"}, default: *problem}
   /{name}/tree:
     get:
       operationId: getTree.$ID

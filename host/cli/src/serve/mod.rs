@@ -59,6 +59,10 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
 
     let mut routes = Routes::native();
     paas.add_routes(&mut routes);
+    let hosts =
+        setpoint_mcp::Hosts::new(flags.listen, flags.tls_name.iter().chain([&flags.domain]));
+    setpoint_mcp::add_routes(&mut routes, &engine, paas.clone(), hosts);
+    setpoint_graphql::add_routes(&mut routes, paas.clone());
     crate::up::record_settings(&folder.path)?;
     let info_file = folder.path.join(ServerInfo::FILE);
     let info = ServerInfo {

@@ -184,6 +184,29 @@ impl Client {
         Ok(WebSocketStream::from_raw_socket(upgraded, Role::Client, None).await)
     }
 
+    /// Posts a message to `/mcp`. A refusal in JSON-RPC's own form is an answer like any other.
+    pub(crate) async fn mcp(
+        &self,
+        headers: &[(&str, &str)],
+        body: String,
+    ) -> Result<Response, Error> {
+        let url = format!("{}/mcp", self.url().as_str().trim_end_matches('/'));
+        let mut request = self.http.post(url).bearer_auth(self.token());
+        for (name, value) in headers
+            .iter()
+            .chain(&[("content-type", "application/json")])
+        {
+            request = request.header(*name, *value);
+        }
+        let response = request.body(body).send().await;
+        let response = response.map_err(|error| self.unreachable(&error))?;
+        let is_json = header(&response, "content-type") == Some("application/json");
+        if response.status().is_success() || is_json {
+            return Ok(response);
+        }
+        Err(Error::Refused(problem(response).await))
+    }
+
     fn request(&self, method: Method, path: &ApiPath) -> Result<RequestBuilder, Error> {
         Ok(self
             .http
@@ -238,7 +261,7 @@ impl Client {
         }
     }
 
-    pub(super) fn unreachable(&self, error: &reqwest::Error) -> Error {
+    pub(crate) fn unreachable(&self, error: &reqwest::Error) -> Error {
         let mut cause = root_cause(error);
         if let Some(folder) = self.folder()
             && cause.starts_with("Connection refused")

@@ -7,6 +7,16 @@ use crate::Error;
 #[derive(Debug, Deserialize)]
 pub struct Kinds {
     kinds: Vec<Kind>,
+    #[serde(default)]
+    unsupported: Vec<Unsupported>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Unsupported {
+    feature: String,
+    instead: String,
+    keywords: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -133,6 +143,7 @@ impl Kinds {
         namesakes().find(serves).ok_or_else(|| {
             let near = nearest(kind, self.kinds.iter().map(|own| &own.kind));
             let advice = match (namesakes().next(), near) {
+                (None, _) if let Some(why) = self.not_offered(kind) => why,
                 (Some(own), _) => format!("did you mean apiVersion {}?", own.api_version),
                 (None, Some(near)) => format!("did you mean {near}?"),
                 (None, None) => "apply its Definition first".into(),
@@ -143,12 +154,20 @@ impl Kinds {
         })
     }
 
+    fn not_offered(&self, word: &str) -> Option<String> {
+        let word = word.to_lowercase();
+        let is_asked = |one: &&Unsupported| one.keywords.iter().any(|known| word.contains(known));
+        let one = self.unsupported.iter().find(is_asked)?;
+        Some(format!("{} are unsupported. {}", one.feature, one.instead))
+    }
+
     fn unknown(&self, word: &str) -> Error {
         let names = self
             .kinds
             .iter()
             .flat_map(|kind| kind.names().chain([&kind.resource]));
         let advice = match nearest(word, names) {
+            _ if let Some(why) = self.not_offered(word) => why,
             Some(near) => format!("did you mean {:?}?", near.to_lowercase()),
             None => "`setpoint explain` lists the kinds".into(),
         };

@@ -12,7 +12,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub(super) fn new(client: Client, response: Response) -> Self {
+    pub(crate) fn new(client: Client, response: Response) -> Self {
         Self {
             client,
             response,

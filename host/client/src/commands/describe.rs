@@ -3,15 +3,14 @@ use serde_json::Value;
 
 use super::events;
 use crate::Error;
-use crate::api::{ApiPath, Client};
+use crate::api::Client;
 use crate::error::Failures;
-use crate::readiness::{condition, holds, obstacle};
+use crate::readiness::{holds, obstacle};
 use crate::render::{Table, age, indent, items, text, yaml};
 use crate::selection::{Selection, Target};
 use crate::terminal::{note, one_line, print};
 
 const EVENTS_SHOWN: usize = 10;
-const LOG_LINES_SHOWN: usize = 20;
 
 #[derive(Debug, clap::Args)]
 pub struct Describe {
@@ -45,9 +44,11 @@ async fn describe(client: &Client, target: &Target) -> Result<String, Error> {
         Some(&target.kind),
         Some(&target.name),
     );
-    let (object, tree, events) = tokio::join!(
+    let diagnosis_path = target.path().join("diagnose");
+    let (object, tree, diagnosis, events) = tokio::join!(
         client.get(&object_path),
         client.get(&tree_path),
+        client.get(&diagnosis_path),
         events::fetch(client, &events_path, None, EVENTS_SHOWN),
     );
     let (object, now) = (object?, Timestamp::now());
@@ -86,12 +87,14 @@ async fn describe(client: &Client, target: &Target) -> Result<String, Error> {
             }
         }),
     );
-    if let Some(deploy) = failing_deploy(target, &object) {
-        section(
-            &format!("Log of {deploy}"),
-            last_lines(client, &target.namespace, deploy).await,
-        );
-    }
+    let evidence = diagnosis.as_ref().map(|found| found["untrusted"].clone());
+    let evidence = evidence.unwrap_or_default();
+    section("Diagnosis", diagnosis.map(|found| explanation(&found)));
+    let log: Vec<_> = items(&evidence["log"]).iter().map(text).collect();
+    section(
+        &format!("Log of {}", text(&evidence["deploy"])),
+        Ok(log.join("\n")),
+    );
     Ok(parts.join("\n"))
 }
 
@@ -217,40 +220,27 @@ fn state(object: &Value) -> String {
     }
 }
 
-/// The deploy whose log may say why a service or a deploy is not ready.
-fn failing_deploy<'a>(target: &'a Target, object: &'a Value) -> Option<&'a str> {
-    let status = &object["status"];
-    if target.kind.is("Deploy") {
-        return (status["phase"] == "Failed").then_some(&target.name);
+/// Empty for an object that is well.
+fn explanation(diagnosis: &Value) -> String {
+    let cause = &diagnosis["cause"];
+    if cause.is_null() {
+        return String::new();
     }
-    let failing = holds(object, "Stalled")
-        || condition(object, "Ready").is_some_and(|ready| ready["status"] != "True");
-    status["latestDeploy"]
-        .as_str()
-        .filter(|_| failing && target.kind.is("Service"))
-}
-
-/// The app's last lines, or the build's if the app never said anything.
-async fn last_lines(client: &Client, namespace: &str, deploy: &str) -> Result<String, Error> {
-    let logs = ApiPath::namespaced(namespace, "deploys")
-        .join(deploy)
-        .join("logs")
-        .query("tail", LOG_LINES_SHOWN);
-    let mut lines = Vec::new();
-    for source in ["app", "build"] {
-        let mut stream = client.stream(&logs.clone().query("source", source)).await?;
-        // Both answers have the platform's lines, and a failed build's.
-        lines.clear();
-        let mut spoke = false;
-        while let Some(line) = stream.next_json().await? {
-            spoke |= line["source"] == source;
-            lines.push(text(&line["text"]));
-        }
-        if spoke {
-            break;
-        }
-    }
-    Ok(lines.join("\n"))
+    let path: Vec<_> = items(&cause["path"]).iter().map(text).collect();
+    let mut lines = vec![
+        format!("Where: {}", path.join(" > ")),
+        format!(
+            "Cause: {}: {}",
+            text(&cause["reason"]),
+            one_line(&text(&cause["message"]))
+        ),
+    ];
+    lines.extend(
+        items(&diagnosis["try"])
+            .iter()
+            .map(|step| format!("Try:   {}", text(step))),
+    );
+    lines.join("\n")
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ mod history;
 mod hooks;
 mod job;
 mod logs;
+mod mcp;
 mod origins;
 mod plan;
 mod preview;
@@ -39,7 +40,7 @@ pub enum Command {
     Plan(plan::Plan),
     /// List objects, or show some by name
     Get(get::Get),
-    /// Show an object with its conditions, children and recent events
+    /// Show an object with its conditions, children and recent events, and why it is not ready
     Describe(describe::Describe),
     /// Delete objects, and wait until they are gone
     Delete(delete::Delete),
@@ -91,6 +92,8 @@ pub enum Command {
     Events(events::Events),
     /// Document the fields of a kind, or show which step composed each field of an object
     Explain(explain::Explain),
+    /// Serve the Model Context Protocol on stdin and stdout, for an agent's client
+    Mcp(mcp::Mcp),
     /// Install a namespace's own policy components
     Guard(guard::Guard),
     /// Create, list and revoke API tokens
@@ -129,6 +132,7 @@ pub async fn run(command: Command) -> Result<(), Error> {
         Command::Preview(command) => command.run().await,
         Command::Events(command) => command.run().await,
         Command::Explain(command) => command.run().await,
+        Command::Mcp(command) => command.run().await,
         Command::Guard(command) => command.run().await,
         Command::Token(command) => command.run().await,
     };

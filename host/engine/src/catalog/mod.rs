@@ -2,6 +2,7 @@
 
 mod composition;
 mod kind;
+mod lookup;
 mod policy;
 
 use std::collections::{BTreeMap, HashMap};
@@ -17,10 +18,10 @@ use setpoint_store::{Entry, Range, Store};
 
 pub(crate) use composition::{Composition, CompositionRevision};
 pub use kind::Kind;
+pub use lookup::{UNSUPPORTED, Unsupported};
 pub(crate) use policy::{Code, Policies, Policy};
 
 use crate::Error;
-use crate::error::suggest;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -128,7 +129,7 @@ impl Catalog {
             let bare = self.kinds().find(|kind| kind.definition.names.plural == resource);
             let hint = match bare {
                 Some(kind) => format!(": did you mean {:?}?", kind.resource),
-                None => suggest(resource, self.kinds.keys().map(AsRef::as_ref)),
+                None => lookup::hint(resource, self.kinds.keys().map(AsRef::as_ref)),
             };
             Error::NotFound(format!("there is no resource {resource:?} (GET /api/v1 lists them, and what is unsupported){hint}"))
         })
@@ -151,7 +152,10 @@ impl Catalog {
         let [api_version, kind] =
             ["apiVersion", "kind"].map(|field| document[field].as_str().unwrap_or_default());
         self.find(api_version, kind).ok_or_else(|| {
-            let hint = suggest(kind, self.named.keys().map(String::as_str));
+            let hint = match self.named.get(kind).and_then(|all| all.first()) {
+                Some(namesake) => format!(": did you mean apiVersion {:?}?", namesake.api_version),
+                None => lookup::hint(kind, self.named.keys().map(String::as_str)),
+            };
             Error::NotFound(format!(
                 "no Definition has the kind {kind:?} in {api_version:?}{hint}"
             ))

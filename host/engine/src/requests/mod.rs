@@ -11,6 +11,7 @@ mod locks;
 mod plan;
 mod read;
 mod receipt;
+mod shorthand;
 mod wait;
 mod watch;
 mod write;
@@ -25,6 +26,7 @@ pub use {
     list::{List, Page},
     plan::{Intent, Plan},
     read::Tree,
+    shorthand::MAX_BATCH,
     wait::{MAX_WAIT, Until},
     watch::{Watch, WatchEvent},
     write::{Outcome, Precondition, Write, Written},
