@@ -147,3 +147,33 @@ fn a_writer_past_its_disks_size_is_stopped_and_told_and_can_make_room_or_grow() 
         condition(&api.get(SHOP).expect(200), "DiskSpace").is_null()
     });
 }
+
+#[test]
+fn an_image_has_its_disk_its_jobs_and_exec_as_its_own_user() {
+    if !has("buildah") {
+        return;
+    }
+    let server = Server::start();
+    let (api, home) = (&server.api, &server.home);
+    home.file("tiny/Dockerfile", include_str!("disk.Dockerfile"));
+    let busybox = home.scratch.path().join("tiny/busybox");
+    fs::copy("/usr/bin/busybox", busybox).unwrap();
+    let mut fields = with_disk("10Mi");
+    fields["build"] = json!({"command": null, "dockerfile": "Dockerfile"});
+    fields["start"] = Value::Null;
+    let service = deploy(&server, fields);
+    let site = Site::at(home, service["status"]["url"].as_str().unwrap());
+
+    exec(home, "echo $FROM_IMAGE $V $PWD > /var/data/note").succeeds();
+    home.run(&["restart", "shop"]).succeeds();
+    assert_eq!(site.text("/note"), "yes one /bin\n");
+    let ran = home.run(&["exec", "-t", "shop", "--", "test", "-t", "0"]);
+    ran.succeeds();
+    let script = "test ! -e /var/data && echo $FROM_IMAGE $V $PWD";
+    let ran = home.run(&["job", "run", "shop", "--", script]);
+    assert_eq!(ran.succeeds(), "yes one /bin\n");
+
+    change(api, json!({"suspended": true}));
+    live(change(api, json!({"suspended": false})));
+    assert_eq!(site.text("/note"), "yes one /bin\n");
+}

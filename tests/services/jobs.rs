@@ -194,6 +194,28 @@ fn a_deploy_starts_only_after_its_pre_deploy_command_and_fails_with_it() {
         5,
         "a rollback ran it"
     );
+
+    home.run(&["deploy", "shop", "--skip-build"]).succeeds();
+    let service = api.get(SHOP).expect(200);
+    let unbuilt = service["status"]["liveDeploy"].as_str().unwrap();
+    assert_says(&log(unbuilt), &["migrating to one"]);
+}
+
+#[test]
+fn a_workflow_goes_on_after_a_job_only_if_that_succeeds() {
+    let server = Server::start();
+    let (api, home) = (&server.api, &server.home);
+    deploy(&server, json!({}));
+    let template = home.file("migrate.yaml", include_str!("migrate.yaml"));
+    home.run(&["apply", "-f", &template]).succeeds();
+    let noted = || api.get("namespaces/default/secrets/migrated").status;
+
+    (home.run(&["run", "migrate", "command=exit 3"])).fails_with(&["status 3"]);
+    assert_eq!(noted(), 404);
+    (home.run(&["run", "migrate", "command=test -s built"])).succeeds();
+    assert_eq!(noted(), 200);
+    let history = api.get(&format!("{JOBS}?fieldSelector=spec.service=shop"));
+    assert_eq!(names(&history.expect(200)).len(), 2);
 }
 
 /// It has to see one tick, which takes up to a minute.

@@ -8,8 +8,10 @@ mod requests;
 mod search;
 mod stream;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 pub use {format::cursor, journal::Journal, logs::Logs, requests::collect, stream::Stream};
@@ -21,6 +23,8 @@ use crate::protocol::{Kind, LogSource};
 pub struct Log {
     pub journal: Arc<Journal>,
     checkout: String,
+    /// The release of each running task, which need not be the one that made the checkout.
+    pub tasks: Mutex<HashMap<String, String>>,
 }
 
 /// The processes `NAME-0`, `NAME-1` and so on are one release.
@@ -31,16 +35,26 @@ pub fn release_of(process: &str) -> &str {
 impl Log {
     pub fn new(journal: Arc<Journal>, checkout: &str) -> Arc<Self> {
         let checkout = checkout.into();
-        Arc::new(Self { journal, checkout })
+        Arc::new(Self {
+            journal,
+            checkout,
+            tasks: Mutex::default(),
+        })
     }
 
     /// A full disk loses lines, but stops no workload.
     pub fn write(&self, kind: Kind, name: &str, text: &str) {
+        let of_task = (kind == Kind::Task)
+            .then(|| self.tasks.lock().get(name).cloned())
+            .flatten();
         let (source, release) = match kind {
             Kind::Process => (LogSource::App, release_of(name)),
             Kind::Job => (LogSource::Build, &*self.checkout),
             Kind::Checkout => (LogSource::Note, &*self.checkout),
-            _ => (LogSource::Task, &*self.checkout),
+            _ => (
+                LogSource::Task,
+                of_task.as_deref().unwrap_or(&self.checkout),
+            ),
         };
         self.journal.append(source, |batch| {
             for line in text.split('\n') {

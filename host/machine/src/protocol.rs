@@ -97,6 +97,7 @@ pub struct JobSpec {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskSpec {
+    pub release: String,
     pub command: Command,
     pub timeout_seconds: u32,
     pub stop_grace_seconds: u32,

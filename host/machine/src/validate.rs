@@ -20,7 +20,7 @@ pub fn unit(key: &Key, tag: &str, spec: &Spec) -> Result<()> {
         Spec::Branch(spec) => origin(&spec.origin),
         Spec::Checkout(spec) => origin(&spec.origin),
         Spec::Job(spec) => command(&spec.command),
-        Spec::Task(spec) => command(&spec.command),
+        Spec::Task(spec) => name(&spec.release).and(command(&spec.command)),
         Spec::Disk(spec) => require(is_label(&spec.id), "disk id", &spec.id, "a DNS label"),
         Spec::Process(spec) => {
             if let Probe::Http(path) = &spec.probe {

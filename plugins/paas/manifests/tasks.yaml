@@ -31,6 +31,9 @@ spec:
             spec:
               description: The command to run once.
               properties:
+                deploy:
+                  description: The Deploy whose log has its output.
+                  type: string
                 instance:
                   description: "An Instance's spec: the command, and its files, environment and limits."
                   type: object
@@ -43,6 +46,7 @@ spec:
                   minimum: 0
                   type: integer
               required:
+              - deploy
               - instance
               - timeoutSeconds
               type: object

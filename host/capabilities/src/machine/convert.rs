@@ -32,6 +32,7 @@ pub(super) fn spec(spec: wit::Spec, scope: &Scope) -> Result<Spec, Failure> {
             timeout_seconds: spec.timeout_seconds,
         }),
         wit::Spec::Task(spec) => Spec::Task(TaskSpec {
+            release: spec.release,
             command: command(spec.command, scope)?,
             timeout_seconds: spec.timeout_seconds,
             stop_grace_seconds: spec.stop_grace_seconds,

@@ -55,7 +55,13 @@ pub async fn run(unit: Unit, spec: TaskSpec, tree: Arc<Tree>) {
     // Once this is on the disk, no later machine starts the command.
     let exit = match record(&unit, Phase::Working, "running", run).await {
         Ok(()) if unit.is_removed() => Ok(None),
-        Ok(()) => execute(&unit, &spec, &tree).await,
+        Ok(()) => {
+            let (tasks, name) = (&tree.log.tasks, &unit.key.name);
+            tasks.lock().insert(name.clone(), spec.release.clone());
+            let exit = execute(&unit, &spec, &tree).await;
+            tasks.lock().remove(name);
+            exit
+        }
         Err(error) => Err(error),
     };
     run.ended_at = Some(now());

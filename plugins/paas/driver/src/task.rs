@@ -48,6 +48,7 @@ fn start(object: &Object) -> Result<Survey, Failure> {
         return Ok(Survey::waiting("AwaitingBuild", message));
     }
     let task = Spec::Task(machine::TaskSpec {
+        release: spec.deploy.clone(),
         command: app_command(&spec.instance),
         timeout_seconds: spec.timeout_seconds,
         stop_grace_seconds: spec.instance.shutdown_grace_seconds,

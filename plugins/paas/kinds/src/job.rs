@@ -105,6 +105,8 @@ fn half_an_hour() -> u32 {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskSpec {
+    /// The Deploy whose log has its output.
+    pub deploy: String,
     /// An Instance's spec: the command, and its files, environment and limits.
     #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub instance: InstanceSpec,

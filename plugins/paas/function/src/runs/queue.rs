@@ -63,9 +63,10 @@ impl Pass<'_> {
             let planned = self.plan_task(job);
             let job = &mut self.runs.jobs[place];
             match planned {
-                Ok((deploy, task)) => {
+                Ok(task) => {
                     self.runs.lanes.insert(job.name.clone(), task.lane.clone());
-                    (job.status.phase, job.status.deploy) = (JobPhase::Running, Some(deploy));
+                    (job.status.phase, job.status.deploy) =
+                        (JobPhase::Running, Some(task.deploy.clone()));
                     job.task = Some(task);
                     job.set("Starting", "starting");
                 }
@@ -86,8 +87,8 @@ impl Pass<'_> {
         }
     }
 
-    /// The Job's Deploy and Task, if it can start now.
-    fn plan_task(&self, job: &Job) -> Result<(String, TaskSpec), Obstacle> {
+    /// The Job's Task, if it can start now.
+    fn plan_task(&self, job: &Job) -> Result<TaskSpec, Obstacle> {
         let deploy = self.deploy_for(job)?;
         if job.lane() == Some(CRON_LANE) && deploy.status.template.r#type != ServiceType::Cron {
             let message = format!("{} is not a cron service, so give a command", deploy.name);
@@ -111,7 +112,8 @@ impl Pass<'_> {
                 None => format!("waiting for a place among the {MAX_RUNNING} running Jobs"),
             }));
         }
-        let task = TaskSpec {
+        Ok(TaskSpec {
+            deploy: deploy.name.clone(),
             instance: InstanceSpec {
                 disk: None,
                 listens: false,
@@ -120,8 +122,7 @@ impl Pass<'_> {
             },
             timeout_seconds: job.spec.timeout_seconds,
             lane: job.lane().map(String::from),
-        };
-        Ok((deploy.name.clone(), task))
+        })
     }
 
     fn deploy_for(&self, job: &Job) -> Result<&Deploy, Obstacle> {
