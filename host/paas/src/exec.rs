@@ -12,7 +12,7 @@ use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::response::Response;
 use futures::{SinkExt, StreamExt};
-use paas_kinds::{API_VERSION, ExecSpec};
+use paas_kinds::{API_VERSION, ExecSpec, IN_IMAGE};
 use serde_json::json;
 use setpoint_api::{Authenticated, Params, Problem};
 use setpoint_engine::{Caller, Delete, Document, Edit, Engine, Write};
@@ -25,7 +25,7 @@ use crate::objects::{SERVICES, Service};
 use crate::{Error, Paas};
 
 const EXECS: &str = "execs";
-/// What the driver puts before `PATH` for the app.
+/// What the driver puts before `PATH` for an app that is not an image.
 const PROGRAMS: [&str; 2] = [".venv/bin", "node_modules/.bin"];
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
 
@@ -87,13 +87,13 @@ fn read(query: Vec<(String, String)>) -> Result<(Exec, Option<String>), Error> {
     Ok((exec, instance))
 }
 
-fn choose(engine: &Engine, service: &Service, named: Option<String>) -> Result<String, Error> {
+fn choose(engine: &Engine, service: &Service, named: Option<String>) -> Result<Arc<Entry>, Error> {
     let name = service.name();
     let first = (service.status.live_deploy.as_ref()).map(|live| format!("{live}-0"));
-    let is_its_own = |instance: &String| {
-        let key = ObjectKey::new("instances", service.namespace(), instance);
+    let its_own = |instance: String| {
+        let key = ObjectKey::new("instances", service.namespace(), &instance);
         let found = engine.store().get(&key);
-        found.is_some_and(|found| found.owner.as_ref() == Some(&service.entry.key))
+        found.filter(|found| found.owner.as_ref() == Some(&service.entry.key))
     };
     let refusal = Error::Refused(match &named {
         Some(other) => {
@@ -101,7 +101,7 @@ fn choose(engine: &Engine, service: &Service, named: Option<String>) -> Result<S
         }
         None => format!("{name} has no live instance: `setpoint job run` needs none"),
     });
-    named.or(first).filter(is_its_own).ok_or(refusal)
+    named.or(first).and_then(its_own).ok_or(refusal)
 }
 
 pub async fn open(
@@ -115,8 +115,12 @@ pub async fn open(
     let kind = engine.catalog().kind(EXECS)?.clone();
     engine.authorize(&caller, Verb::Create, &kind, &namespace)?;
     let service = engine.get(&caller, &ObjectKey::new(SERVICES, &namespace, &name))?;
-    let (exec, named) = read(query)?;
-    let instance = choose(engine, &Service::parse(service)?, named)?;
+    let (mut exec, named) = read(query)?;
+    let chosen = choose(engine, &Service::parse(service)?, named)?;
+    if chosen.object().spec()["start"]["dir"] == IN_IMAGE {
+        exec.path.clear();
+    }
+    let instance = chosen.key.name().to_owned();
     let upgrade = upgrade.map_err(|error| Error::Unreadable(error.body_text()))?;
 
     let spec = ExecSpec {
