@@ -66,7 +66,7 @@ fn only_addresses_plainly_under_an_allowed_one_pass() {
     write(json!({})).refused(422, &["set git, registries or both"]);
     write(json!({"git": ["https://*.example.com"]})).refused(422, &["spec.settings.git[0]"]);
     write(json!({
-        "git": ["https://example.com", "https://git.test/acme/", "https://git.test/one/repo"],
+        "git": ["https://example.com", "ssh://git.test/acme", "https://git.test/acme/", "https://git.test/one/repo"],
         "registries": ["registry.test/acme", "docker.io/library"],
         "imagePaths": ["spec.containers.image"],
     }))

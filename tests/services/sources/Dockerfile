@@ -6,7 +6,7 @@ FROM tools AS compiled
 ARG TOKEN
 ARG LD_PRELOAD
 RUN mkdir /out && cat /proc/sys/kernel/random/uuid > /out/made && echo "${#TOKEN} $LD_PRELOAD" > /out/arguments
-RUN --mount=type=secret,id=TOKEN wc -c < /run/secrets/TOKEN > /out/mounted
+RUN --mount=type=secret,id=TOKEN cat /run/secrets/TOKEN | wc -c > /out/mounted
 RUN --mount=type=secret,id=app_conf,required=false cat /run/secrets/app_conf > /out/file || true
 
 FROM scratch

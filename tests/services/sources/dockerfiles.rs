@@ -195,3 +195,28 @@ fn a_private_base_image_needs_its_credentials_and_a_way_to_its_registry() {
     failure(&change(api, json!({"env": {"BASE": closed.name("base")}})));
     assert_says(&log(api, SHOP), &["connection refused"]);
 }
+
+#[test]
+fn a_dockerfile_builds_and_runs_where_there_is_a_single_user() {
+    if !has("buildah") {
+        return;
+    }
+    let home = Installation::new();
+    let dockerfile = include_str!("Dockerfile")
+        .replace("COPY index.html", "USER 1000\nCOPY --chown=1000 index.html");
+    let repository = repository(&home, &dockerfile);
+    let up = home.command(&["up", repository.0.to_str().unwrap()]);
+    let mut alone = std::process::Command::new("unshare");
+    alone
+        .arg("--map-root-user")
+        .arg(up.get_program())
+        .args(up.get_args());
+    alone.envs(
+        up.get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
+    assert_eq!(
+        Site::printed(&home, alone.output().unwrap().into()).text("/"),
+        "one"
+    );
+}

@@ -344,3 +344,39 @@ fn a_runtime_and_version_are_built_and_run_in_their_builders_image() {
     assert_says(failure(&unknown), &["no Builder provides toy 9", "toy 1.2"]);
     assert_eq!(site.text("/"), "made by toy 1.2\n");
 }
+
+#[test]
+fn an_image_returns_from_a_backup_with_its_owners_and_without_its_registry() {
+    if !has("docker-registry") {
+        return;
+    }
+    let (mut old, publisher) = start(Access::Token);
+    publish(&publisher, "saved");
+    let spec = json!({"source": {"image": publisher.name("stable")}});
+    let page = serving(&old, &declare(&old.api, SHOP, spec)).text("/");
+    drop(publisher);
+    let file = format!("{}/backup.tar.gz", old.home.scratch.path().display());
+    old.home.run(&["backup", &file]).succeeds();
+    old.stop(rustix::process::Signal::TERM);
+    old.home.run(&["down"]).succeeds();
+
+    let home = Installation::new();
+    home.run(&["restore", &file]).succeeds();
+    let new = Server::start_in(home, &[]);
+    let site = Site::at(
+        &new.home,
+        &format!("https://shop.default.localhost:{}", new.home.https_port),
+    );
+    // The app makes its page anew, in a folder that only its user may write to.
+    let answer = || {
+        site.client
+            .get(&site.url)
+            .send()
+            .ok()?
+            .error_for_status()
+            .ok()?
+            .text()
+            .ok()
+    };
+    assert_eq!(eventually("it serves again", answer), page);
+}

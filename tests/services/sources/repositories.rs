@@ -135,6 +135,12 @@ fn a_deploy_key_opens_a_repository_on_a_known_host_only() {
     sshd.arg("-h")
         .arg(&host)
         .arg(format!("-oAuthorizedKeysFile={}.pub", deployer.display()));
+    // The short form of a URL has no port, and only root may listen on 22.
+    let own_address = format!("127.77.{}.{}", port >> 8, port & 255);
+    let has_port_22 = std::net::TcpListener::bind((own_address.as_str(), 22)).is_ok();
+    if has_port_22 {
+        sshd.arg(format!("-oListenAddress={own_address}:22"));
+    }
     let _sshd = Daemon::start(&mut sshd, port);
 
     let user = Ran::from(Command::new("id").arg("-un").output().unwrap()).succeeds();
@@ -180,6 +186,24 @@ fn a_deploy_key_opens_a_repository_on_a_known_host_only() {
     assert_says(failure(&with("stranger")), &["no access", "deploy key"]);
     assert_says(failure(&with("garbled")), &["sshKey cannot be read"]);
     assert_eq!(serving(&server, &with("deployer")).text("/"), "by ssh");
+
+    if has_port_22 {
+        let known = format!("{own_address} {}", text(&host.with_extension("pub")));
+        secret(
+            api,
+            "short",
+            json!({"sshKey": text(&deployer), "knownHosts": known}),
+        );
+        let url = format!("{}@{own_address}:{}", user.trim(), repository.0.display());
+        serving(
+            &server,
+            &declare(
+                api,
+                SHOP,
+                json!({"source": {"git": {"url": url}, "credentials": "short"}}),
+            ),
+        );
+    }
 
     let (right, wrong) = (text(&deployer), text(&stranger));
     assert_unsaid(

@@ -47,19 +47,25 @@ struct Config {
 }
 
 impl Image {
-    /// The checkout's image, with its files given to their owners.
-    pub fn of(tree: &Tree, ids: Ids) -> io::Result<Option<Self>> {
+    pub fn of(tree: &Tree) -> io::Result<Option<Self>> {
         let folder = tree.image_folder();
         let text = match fs::read(folder.join(DESCRIPTION)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             text => text?,
         };
-        let image = Self {
+        Ok(Some(Self {
             folder,
             ..serde_json::from_slice(&text)?
-        };
-        owners::hand_over(&image.folder, &image.user, ids)?;
-        Ok(Some(image))
+        }))
+    }
+
+    /// The checkout's image, with its files given to their owners. The first call takes a while.
+    pub fn ready(tree: &Tree, ids: Ids) -> io::Result<Option<Self>> {
+        let image = Self::of(tree)?;
+        if let Some(image) = &image {
+            owners::hand_over(&image.folder, &image.user, ids)?;
+        }
+        Ok(image)
     }
 
     pub fn root(&self) -> PathBuf {

@@ -57,9 +57,8 @@ async fn fetch(
     let (launcher, destination) = (&machine.launcher, tree.image_folder());
 
     let twin = machine.tree_with_image(&tree.key.ns, &digest);
-    let is_alike = |twin: &Tree| {
-        Image::of(twin, launcher.ids).is_ok_and(|it| it.is_some_and(|it| it.is_app == is_app))
-    };
+    let is_alike =
+        |twin: &Tree| Image::of(twin).is_ok_and(|it| it.is_some_and(|it| it.is_app == is_app));
     if let Some(twin) = twin.filter(|twin| is_alike(twin)) {
         let scratch = launcher.scratch()?;
         blocking(move || {

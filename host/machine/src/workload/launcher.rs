@@ -52,7 +52,7 @@ pub struct Launcher {
     network: Result<Option<Arc<Network>>>,
     /// Who must own what workloads write to, when that is not us.
     user: Option<u32>,
-    pub ids: Ids,
+    ids: Ids,
     /// The host's folders in the containers' root, once that is made.
     root: Arc<OnceCell<Vec<PathBuf>>>,
     next_id: AtomicU64,
@@ -222,7 +222,7 @@ impl Launcher {
             blocking(move || tree.hand_over(user)).await?;
         }
         let (holder, ids) = (tree.clone(), self.ids);
-        let image = blocking(move || Image::of(&holder, ids)).await?;
+        let image = blocking(move || Image::ready(&holder, ids)).await?;
         let scratch = self.scratch()?;
         for folder in ["tmp", "home", "upper", "work"] {
             self.make_folder(&scratch.0.join(folder))?;

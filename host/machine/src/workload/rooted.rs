@@ -46,6 +46,21 @@ const BUILDERS_CALLS: [&str; 12] = [
     "unshare",
 ];
 
+/// With a single id these could only fail, and buildah makes one of them before every RUN step.
+const PRETENDED_CALLS: [&str; 11] = [
+    "chown",
+    "fchown",
+    "fchownat",
+    "lchown",
+    "setgid",
+    "setgroups",
+    "setregid",
+    "setresgid",
+    "setresuid",
+    "setreuid",
+    "setuid",
+];
+
 /// The plan of an ordinary container, on its way to becoming another.
 pub struct Rooted<'a> {
     plan: &'a mut Plan,
@@ -169,6 +184,11 @@ impl<'a> Rooted<'a> {
         self.list("/mounts").push(memory);
         self.list("/linux/seccomp/syscalls/0/names")
             .retain(|name| BUILDERS_CALLS.iter().all(|call| name != call));
+        if !self.ids.has_range {
+            let succeed =
+                json!({"action": "SCMP_ACT_ERRNO", "errnoRet": 0, "names": PRETENDED_CALLS});
+            self.list("/linux/seccomp/syscalls").push(succeed);
+        }
         self.finish(&User::default(), &[&ROOTS[..], &BUILDERS].concat())
     }
 

@@ -33,6 +33,8 @@ struct Toolchain {
     makes_site: bool,
 }
 
+type Detector = fn(&Project) -> Result<Option<Toolchain>, Failure>;
+
 fn unbuildable(message: impl Into<String>) -> Failure {
     Failure::new(UNBUILDABLE, message)
 }
@@ -47,7 +49,7 @@ pub fn detect(files: &dyn Files, spec: &BuildSpec) -> Result<Recipe, Failure> {
     }
     let named = spec.build.runtime.as_deref();
     let mut toolchains = Vec::new();
-    let detectors: [(&str, fn(&Project) -> _); 3] = [
+    let detectors: [(&str, Detector); 3] = [
         ("node", node::detect),
         ("python", python::detect),
         ("rust", rust::detect),
