@@ -267,6 +267,10 @@ fn retention_is_per_service_so_production_rolls_back_after_any_number_of_staging
 fn a_dead_deploy_never_reads_healthy_and_requests_find_its_restarted_instance() {
     let (server, site) = running_shop();
     let (home, api) = (&server.home, &server.api);
+    // On a busy machine, a quick restart can be over before the loop looks.
+    let slow = json!({"command": "sleep 3; exec node server.js"});
+    change(api, json!({"start": slow}));
+    until("the first instance is gone", || apps(home).len() == 1);
     let (id, address) = (site.text("/id"), site.text("/address"));
     let mut watch = api.watch(&format!("{DEPLOYS}?watch=true&since={}", api.head()));
     apps(home)[0].signal(Signal::KILL);
@@ -276,7 +280,7 @@ fn a_dead_deploy_never_reads_healthy_and_requests_find_its_restarted_instance() 
     assert_says(&dead["status"]["message"].to_string(), &["SIGKILL"]);
     while condition(&watch.change().data, "Ready")["status"] != "True" {}
     assert!(site.text("/id") != id && site.text("/address") != address);
-    assert_eq!(deploy_count(api), 1);
+    assert_eq!(deploy_count(api), 2);
 }
 
 #[test]
