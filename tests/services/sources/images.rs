@@ -350,7 +350,7 @@ fn an_image_returns_from_a_backup_with_its_owners_and_without_its_registry() {
     if !has("docker-registry") {
         return;
     }
-    let (mut old, publisher) = start(Access::Token);
+    let (mut old, publisher) = start(Access::Open);
     publish(&publisher, "saved");
     let spec = json!({"source": {"image": publisher.name("stable")}});
     let page = serving(&old, &declare(&old.api, SHOP, spec)).text("/");
