@@ -8,6 +8,7 @@ mod authoring;
 mod compositions;
 mod drivers;
 mod functions;
+mod guardrails;
 mod operations;
 mod policies;
 mod services;

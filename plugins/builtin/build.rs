@@ -26,7 +26,7 @@ const PLUGINS: &[(&str, &[&str])] = &[
     ("function-patch-and-transform", &[]),
     ("function-template", &[]),
     ("http-driver", &["http"]),
-    ("paas-driver", &["machine"]),
+    ("paas-driver", &["machine", "objects"]),
     ("paas-function", &[]),
     ("paas-policy", &[]),
     ("policy-cel", &[]),

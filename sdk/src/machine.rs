@@ -8,4 +8,8 @@ pub use crate::bindings::machine::{
     ProcessSpec, Release, RouteSpec, RouteState, Run, SecretRef, Spec, State, TaskSpec, Traffic,
     UrlPart, get, list_dir, loads, note, put, read_file, remove, stray_link,
 };
+pub use crate::bindings::machine::{
+    Bounds, Budget, Confinement, Destination, NameSpec, NetworkRule, Peer, Resources, Shortage,
+    confine, confined,
+};
 pub use crate::bindings::machine::{Dockerfile, ImageSpec, PathFilter};

@@ -4,6 +4,7 @@ mod call;
 mod files;
 mod http;
 mod machine;
+mod objects;
 mod resources;
 
-pub use {files::files, http::http, machine::Machine, resources::resources};
+pub use {files::files, http::http, machine::Machine, objects::objects, resources::resources};

@@ -73,7 +73,7 @@ impl Activity {
         self.resumed.notify_waiters();
     }
 
-    pub(crate) fn visit(self: &Arc<Self>) -> Visit {
+    pub fn visit(self: &Arc<Self>) -> Visit {
         let mut state = self.state.lock();
         state.visits += 1;
         if state.is_dormant {
@@ -87,7 +87,7 @@ impl Activity {
 }
 
 /// One open request, which keeps its route awake.
-pub(crate) struct Visit {
+pub struct Visit {
     activity: Arc<Activity>,
     is_held: bool,
 }

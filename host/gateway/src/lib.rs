@@ -26,7 +26,7 @@ mod ticket;
 mod upstream;
 
 pub use acme::{Acme, AcmeSettings, Certificate, CertificateState};
-pub use activity::Activity;
+pub use activity::{Activity, Visit};
 pub use authority::Authority;
 pub use error::Error;
 pub use files::Site;
@@ -35,4 +35,4 @@ pub use records::{Finished, Requests};
 pub use route::{Release, Route, Target};
 pub use rules::Rules;
 pub use split::{Canary, Figures, Tally, Threshold};
-pub use upstream::Upstream;
+pub use upstream::{Lease, Upstream};

@@ -90,7 +90,7 @@ impl Upstream {
     }
 
     /// Counts first and checks after, so that either this sees `set_healthy(false)` or `drained` sees this.
-    pub(crate) fn lease(self: &Arc<Self>) -> Option<Lease> {
+    pub fn lease(self: &Arc<Self>) -> Option<Lease> {
         self.in_flight.fetch_add(1, SeqCst);
         let lease = Lease(self.clone());
         self.is_healthy().then_some(lease)
@@ -112,7 +112,7 @@ impl Upstream {
 }
 
 /// One request in flight.
-pub(crate) struct Lease(Arc<Upstream>);
+pub struct Lease(Arc<Upstream>);
 
 impl Lease {
     pub fn upstream(&self) -> &Arc<Upstream> {
@@ -127,7 +127,7 @@ impl Lease {
         self.0.ejection.note(has_failed);
     }
 
-    pub fn reuse(&self, is_replayable: bool) -> Option<Box<Connection>> {
+    pub(crate) fn reuse(&self, is_replayable: bool) -> Option<Box<Connection>> {
         loop {
             let (connection, since) = self.0.pool.lock().idle.pop()?;
             if connection.is_quiet() && (is_replayable || since.elapsed() < MAX_IDLE_WITHOUT_REPLAY)
@@ -138,7 +138,7 @@ impl Lease {
     }
 
     /// Keeps a connection whose exchange is complete for another request.
-    pub fn keep(&self, mut connection: Box<Connection>) {
+    pub(crate) fn keep(&self, mut connection: Box<Connection>) {
         connection.shrink();
         let now = Instant::now();
         let mut pool = self.0.pool.lock();

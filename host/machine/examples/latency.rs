@@ -76,6 +76,7 @@ async fn deploy(client: &Client, name: &str, origin: &Origin) -> Result {
     let arguments = format!("app 10000 {}-{name}", process::id());
     let script = format!("exec /.setpoint/init {arguments}");
     let command = Command {
+        resources: Default::default(),
         secret_files: Vec::new(),
         checkout: name.into(),
         dir: String::new(),

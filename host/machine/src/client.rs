@@ -100,6 +100,22 @@ impl Client {
         Ok(frames)
     }
 
+    /// Returns once they are in force, or those of a later revision are.
+    pub async fn confine(
+        &self,
+        ns: &str,
+        revision: u64,
+        tag: String,
+        bounds: crate::protocol::Bounds,
+    ) -> Result<()> {
+        self.call(Request::Confine(ns.into(), revision, tag, bounds))
+            .await
+    }
+
+    pub async fn confined(&self, ns: &str) -> Result<crate::protocol::Confinement> {
+        self.call(Request::Confined(ns.into())).await
+    }
+
     pub async fn list_dir(
         &self,
         ns: &str,

@@ -86,7 +86,7 @@ pub fn doctor(settings: &Settings) -> Vec<Check> {
         check("/dev/net/tun", false, tun, offline, workload::TUN_FIX);
     }
     let cgroups = match Cgroups::available() {
-        true => Ok("memory and process limits are in force".into()),
+        true => Ok("CPU, memory and process limits are in force".into()),
         false => Err(io::Error::other("no group can be made beneath ours")),
     };
     let delegate = "systemd-run --user --scope -p Delegate=yes setpoint serve";
@@ -94,7 +94,7 @@ pub fn doctor(settings: &Settings) -> Vec<Check> {
         "cgroups",
         false,
         cgroups,
-        "workloads have no memory or process limit",
+        "workloads lack a CPU, memory or process limit",
         delegate,
     );
 

@@ -1,5 +1,6 @@
 //! Checkouts, builds and processes under runc, in a process apart from the control plane.
 
+mod bounds;
 mod client;
 mod confine;
 mod daemon;
@@ -16,6 +17,7 @@ mod ledger;
 mod lifecycle;
 mod log;
 mod machine;
+mod names;
 pub mod protocol;
 mod requests;
 mod settings;

@@ -33,6 +33,8 @@ pub struct Machine {
     pub logs: Logs,
     pub routes: Routes,
     pub job_slots: JobSlots,
+    pub confinements: crate::bounds::Confinements,
+    pub names: crate::names::Names,
     pub launcher: Launcher,
     /// Its threads are on the workloads' network.
     pub inner: Handle,
@@ -86,6 +88,8 @@ impl Machine {
             addresses,
             routes: Routes::new(gateway, &settings, addresses.https.port()),
             job_slots: JobSlots::default(),
+            confinements: Default::default(),
+            names: Default::default(),
             launcher,
             inner,
             closing: CancellationToken::new(),
@@ -95,6 +99,10 @@ impl Machine {
             notices: broadcast::Sender::new(1024),
             tasks: TaskTracker::new(),
         });
+        tokio::spawn(machine.launcher.space.clone().patrol());
+        if machine.launcher.is_isolated() {
+            crate::names::start(&machine);
+        }
         let mut table = machine.units.lock();
         for (tree, record) in Tree::load_all(&home, &machine.logs) {
             for (name, state) in record.jobs {
@@ -160,7 +168,7 @@ impl Machine {
         let busy = |(key, entry): (&Key, &Entry)| match key.kind {
             Kind::Process | Kind::Route => true,
             Kind::Job | Kind::Task | Kind::Checkout => entry.state.phase == Phase::Working,
-            Kind::Branch | Kind::Disk => false,
+            Kind::Branch | Kind::Disk | Kind::Name => false,
         };
         self.notices.receiver_count() > 0 || self.units.lock().iter().any(busy)
     }
@@ -223,6 +231,7 @@ impl Machine {
             used_bytes: None,
             digest: None,
             exits: 0,
+            shortage: None,
             url: None,
             route: None,
             asleep: false,
@@ -233,6 +242,13 @@ impl Machine {
                 state.message = "looking for the branch".into();
                 self.start(table, key, state, None, |unit| {
                     branch::run(unit, spec).boxed()
+                });
+            }
+            Spec::Name(spec) => {
+                self.names.set(&key, spec);
+                (state.phase, state.message) = (Phase::Ready, "named".into());
+                self.start(table, key, state, None, |unit| {
+                    async move { unit.stopped().await }.boxed()
                 });
             }
             Spec::Checkout(spec) => {
@@ -328,6 +344,7 @@ impl Machine {
         entry.life.remove();
         match key.kind {
             Kind::Checkout => self.drop_jobs(table, key),
+            Kind::Name => self.names.remove(key),
             Kind::Route => self.routes.remove(key),
             _ => {}
         }

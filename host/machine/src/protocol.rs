@@ -1,5 +1,6 @@
 //! The types of `wit/machine.wit`, as they cross the socket.
 
+mod bounds;
 mod route;
 mod sources;
 
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::route::*;
 pub use crate::figures::query::*;
 pub use crate::log::query::*;
+pub use bounds::*;
 pub use sources::{Credentials, Dockerfile, ImageSpec, PathFilter};
 
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +69,7 @@ pub struct Resources {
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Command {
     pub checkout: String,
+    pub resources: Resources,
     /// The working folder, relative to the checkout. Empty for its root.
     pub dir: String,
     pub script: String,
@@ -127,6 +130,7 @@ pub struct Mount {
 pub enum Probe {
     Running,
     Connect,
+    AnyPort,
     Http(String),
 }
 
@@ -138,6 +142,13 @@ pub struct ProcessSpec {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NameSpec {
+    pub processes: Vec<String>,
+    /// Any when empty.
+    pub ports: Vec<u16>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Files {
     pub checkout: String,
     pub dir: String,
@@ -146,6 +157,7 @@ pub struct Files {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Spec {
     Branch(BranchSpec),
+    Name(NameSpec),
     Checkout(CheckoutSpec),
     Job(JobSpec),
     Task(TaskSpec),
@@ -158,6 +170,7 @@ impl Spec {
     pub fn kind(&self) -> Kind {
         match self {
             Self::Branch(_) => Kind::Branch,
+            Self::Name(_) => Kind::Name,
             Self::Checkout(_) => Kind::Checkout,
             Self::Job(_) => Kind::Job,
             Self::Task(_) => Kind::Task,
@@ -171,6 +184,7 @@ impl Spec {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
     Branch,
+    Name,
     Checkout,
     Job,
     Task,
@@ -200,6 +214,7 @@ pub struct State {
     pub used_bytes: Option<u64>,
     pub digest: Option<String>,
     pub exits: u32,
+    pub shortage: Option<Shortage>,
     pub url: Option<String>,
     pub route: Option<RouteState>,
     pub asleep: bool,
@@ -213,6 +228,8 @@ pub enum Event {
         kind: Kind,
         name: String,
     },
+    /// The namespace has other bounds.
+    Confined { ns: String },
     /// Sent every second: all that is not reported as changed is still true.
     Heartbeat,
     /// Events were missed, and branches, processes and routes may be forgotten: read and put everything again.

@@ -44,6 +44,14 @@ pub async fn answer(machine: Arc<Machine>, mut connection: Connection) -> io::Re
             }
             Err(error) => reply::<()>(connection, Err(error)).await,
         },
+        Request::Confine(ns, revision, tag, bounds) => {
+            reply(
+                connection,
+                machine.confine(&ns, revision, tag, bounds).await,
+            )
+            .await
+        }
+        Request::Confined(ns) => reply(connection, Ok(machine.confinements.of(&ns))).await,
         Request::ListDir(key, dir) => {
             let names = look(&machine, &key, move |tree| tree.list_dir(&dir)).await;
             reply(connection, names).await
@@ -109,6 +117,7 @@ async fn attach(machine: &Machine, new: Settings, mut connection: Connection) ->
         return connection.send(&Welcome::Restart(machine.addresses)).await;
     }
     let mut notices = machine.subscribe();
+    machine.confinements.forget_revisions().await;
     if new != *old {
         machine.change_settings(new).await.map_err(|error: Error| {
             crate::complain!("{error}");

@@ -159,6 +159,10 @@ impl Tree {
         trees
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn files(&self) -> PathBuf {
         self.folder.join("files")
     }

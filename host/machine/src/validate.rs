@@ -13,12 +13,13 @@ const MAX_ENV: usize = 1 << 20;
 const MAX_SECRET_FILES: usize = 1 << 20;
 
 pub fn unit(key: &Key, tag: &str, spec: &Spec) -> Result<()> {
-    require(is_label(&key.ns), "namespace", &key.ns, "a DNS label")?;
+    namespace(&key.ns)?;
     name(&key.name)?;
     require(tag.len() <= MAX_TAG, "tag", tag, "at most 1024 bytes")?;
     match spec {
         Spec::Branch(spec) => origin(&spec.origin),
         Spec::Checkout(spec) => origin(&spec.origin),
+        Spec::Name(spec) => spec.processes.iter().try_for_each(|it| name(it)),
         Spec::Job(spec) => command(&spec.command),
         Spec::Task(spec) => name(&spec.release).and(command(&spec.command)),
         Spec::Disk(spec) => require(is_label(&spec.id), "disk id", &spec.id, "a DNS label"),
@@ -41,6 +42,10 @@ pub fn unit(key: &Key, tag: &str, spec: &Spec) -> Result<()> {
 /// Its uids name folders.
 pub fn owner(owner: &crate::protocol::Owner) -> Result<()> {
     name(&owner.uid).and(name(&owner.namespace_uid))
+}
+
+pub fn namespace(ns: &str) -> Result<()> {
+    require(is_label(ns), "namespace", ns, "a DNS label")
 }
 
 fn require(holds: bool, what: &str, value: &str, rule: &str) -> Result<()> {

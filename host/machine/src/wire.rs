@@ -51,6 +51,9 @@ pub enum Request {
     Remove(Key),
     /// Answered with `()`, after which the connection is the workload's: see [`crate::exec`].
     Exec(Key),
+    /// With the namespace, the revision and the tag.
+    Confine(String, u64, String, crate::protocol::Bounds),
+    Confined(String),
     ListDir(Key, String),
     StrayLink(Key, String),
     ReadFile(Key, String),

@@ -10,6 +10,7 @@ use url::{Host, Url};
 pub enum Grant {
     Machine,
     Resources,
+    Objects,
     /// Without a host, the plugin installs and reaches nothing.
     Http(Option<HostGrant>),
     Files(PathBuf),
@@ -38,6 +39,7 @@ impl FromStr for Grant {
         match (Self::capability(text), text.split_once('=')) {
             ("machine", None) => Ok(Self::Machine),
             ("resources", None) => Ok(Self::Resources),
+            ("objects", None) => Ok(Self::Objects),
             ("http", None) => Ok(Self::Http(None)),
             ("http", Some((_, host))) => match HostGrant::parse(host) {
                 Some(host) => Ok(Self::Http(Some(host))),
@@ -52,7 +54,7 @@ impl FromStr for Grant {
                 "{text:?} must name a folder by its absolute path, as in files=/srv/zones"
             )),
             _ => Err(format!(
-                "{text:?} is not a grant: give machine, resources, http=HOST:PORT or files=FOLDER"
+                "{text:?} is not a grant: give machine, objects, resources, http=HOST:PORT or files=FOLDER"
             )),
         }
     }

@@ -1,5 +1,6 @@
 //! Objects, the core kinds, selectors and diffs. No I/O.
 
+mod claims;
 mod diff;
 mod digest;
 mod egress;
@@ -13,9 +14,10 @@ mod selector;
 mod status;
 
 pub use {
+    claims::{Amount, Claims},
     diff::{FieldChange, UNKNOWN, diff, is_unknown},
     digest::Digest,
-    egress::Egress,
+    egress::{Destination, Egress, Tenancy},
     grant::{Grant, HostGrant},
     key::ObjectKey,
     names::{generate_name, generate_uid, is_dns_label, is_dns_subdomain},

@@ -34,6 +34,9 @@ pub struct Metadata {
     pub finalizers: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub owner_references: Vec<OwnerReference>,
+    /// Set by the server, by the rules in the kind's Definition.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub claims: crate::Claims,
 }
 
 impl Metadata {

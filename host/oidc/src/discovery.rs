@@ -31,6 +31,7 @@ pub(crate) async fn keys(issuer: &str) -> Result<Vec<Key>, Error> {
     // An administrator chose the issuer, and it may well be on the installation's own network.
     let client = setpoint_outbound::client(Egress {
         allowed: Egress::private_ranges().into(),
+        ..Egress::default()
     });
     let base = issuer.trim_end_matches('/');
     let metadata = get(&client, &format!("{base}/.well-known/openid-configuration")).await?;

@@ -27,7 +27,7 @@ pub fn check(url: &Url, egress: &Egress) -> Result<(), Error> {
                 || loopback.into_iter().any(|address| egress.permits(address))
         }
     };
-    if permitted {
+    if permitted && egress.holds_for(url.port_or_known_default()) {
         Ok(())
     } else {
         Err(Error::Private(host.to_string()))
@@ -70,6 +70,7 @@ mod tests {
     fn loopback() -> Egress {
         Egress {
             allowed: vec!["127.0.0.0/8".parse().unwrap()],
+            ..Egress::default()
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use setpoint_model::{ObjectKey, Revision};
 use tokio::sync::watch;
 
+use crate::totals::Totals;
 use crate::{Change, Entry};
 
 /// What a recent change costs beyond its bodies.
@@ -20,6 +21,8 @@ pub(crate) struct Cache {
     pub opened: Revision,
     pub collections: HashMap<Arc<str>, Collection>,
     pub children: HashMap<ObjectKey, BTreeSet<ObjectKey>>,
+    /// By namespace.
+    totals: HashMap<String, Totals>,
     /// The resource and the cost of each recent change, oldest first.
     recent: VecDeque<(Arc<str>, usize)>,
     recent_bytes: usize,
@@ -64,6 +67,10 @@ impl Cache {
             .map(|(_, entry)| entry)
     }
 
+    pub fn totals_of(&self, namespace: &str) -> Totals {
+        self.totals.get(namespace).cloned().unwrap_or_default()
+    }
+
     pub fn collection(&mut self, resource: &str) -> &mut Collection {
         if !self.collections.contains_key(resource) {
             let collection = Collection {
@@ -88,6 +95,14 @@ impl Cache {
         } else {
             entries.insert(entry.key.clone(), entry.clone())
         };
+        if entry.flags.has_claims || previous.as_ref().is_some_and(|old| old.flags.has_claims) {
+            let namespace = entry.key.namespace();
+            let totals = self.totals.entry(namespace.into()).or_default();
+            totals.replace(previous.as_deref(), &entry);
+            if totals.is_empty() {
+                self.totals.remove(namespace);
+            }
+        }
         if let Some(owner) = previous
             .as_ref()
             .and_then(|previous| previous.owner.as_ref())

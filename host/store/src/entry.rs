@@ -17,6 +17,7 @@ pub const HISTORY_LENGTH: usize = 10;
 pub struct Flags {
     pub new_generation: bool,
     pub has_status: bool,
+    pub has_claims: bool,
     pub deleting: bool,
     /// The entry is the last state of an object that was removed.
     pub gone: bool,
@@ -33,6 +34,7 @@ impl Flags {
             | i64::from(self.has_status) << 1
             | i64::from(self.deleting) << 2
             | i64::from(self.gone) << 3
+            | i64::from(self.has_claims) << 4
     }
 
     fn from_bits(bits: i64) -> Self {
@@ -41,6 +43,7 @@ impl Flags {
             has_status: bits & 2 != 0,
             deleting: bits & 4 != 0,
             gone: bits & 8 != 0,
+            has_claims: bits & 16 != 0,
         }
     }
 }
@@ -97,6 +100,11 @@ impl Entry {
             serde_json::from_slice::<Head>(&self.body).expect("the store holds what it serialized")
         };
         self.metadata.get_or_init(|| parse().metadata)
+    }
+
+    /// What it counts for in its namespace's totals, if anything.
+    pub fn claims(&self) -> Option<&setpoint_model::Claims> {
+        (self.flags.has_claims && !self.flags.gone).then(|| &self.metadata().claims)
     }
 
     /// The object's `spec`, as the type of its kind.

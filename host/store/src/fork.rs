@@ -59,6 +59,15 @@ impl Fork {
         entries
     }
 
+    /// Adds the writes here to the real store's totals.
+    pub fn count(&self, namespace: &str, totals: &mut crate::totals::Totals) {
+        for Change { entry, previous } in self.state.lock().written.values() {
+            if entry.key.namespace() == namespace {
+                totals.replace(previous.as_deref(), entry);
+            }
+        }
+    }
+
     /// A fork has one writer, so guards are not checked here. They are kept for the real store.
     pub fn commit(&self, store: &Store, transaction: Transaction) -> Vec<Arc<Entry>> {
         let mut changes = Vec::new();

@@ -10,7 +10,7 @@ use sqlx::SqliteConnection;
 use crate::cache::Cache;
 use crate::database::sql;
 use crate::script::Script;
-use crate::{Change, Entry, Error, Guard, Receipt, Transaction};
+use crate::{Change, Entry, Error, Guard, Mutation, Receipt, Transaction};
 
 /// Well under SQLite's limit on the values of one statement.
 const ROWS_PER_STATEMENT: usize = 256;
@@ -61,7 +61,7 @@ impl Group {
         self.present(cache, key).map(|entry| entry.revision) == revision
     }
 
-    fn holds(&self, cache: &Cache, guard: &Guard) -> bool {
+    fn holds(&self, cache: &Cache, guard: &Guard, mutations: &[Mutation]) -> bool {
         match guard {
             Guard::At(key, revision) => self.is_at(cache, key, *revision),
             Guard::Quiet(resource, since) => {
@@ -90,6 +90,22 @@ impl Group {
                 });
                 !is_changing && unchanged == Some(*count)
             }
+            Guard::Within {
+                namespace,
+                name,
+                limit,
+            } => {
+                let mut totals = cache.totals_of(namespace);
+                for Change { entry, previous } in &self.changes {
+                    if entry.key.namespace() == namespace {
+                        totals.replace(previous.as_deref(), entry);
+                    }
+                }
+                totals.stage(namespace, mutations, |key| {
+                    self.present(cache, key).cloned()
+                });
+                totals.get(name) <= *limit
+            }
             Guard::Childless(key) => {
                 !cache.children.contains_key(key)
                     && self
@@ -111,7 +127,9 @@ impl Group {
             receipt,
             trace,
         } = transaction;
-        if !guards.iter().all(|guard| self.holds(cache, guard))
+        if !guards
+            .iter()
+            .all(|guard| self.holds(cache, guard, &mutations))
             || !mutations.iter().enumerate().all(|(index, mutation)| {
                 self.is_at(cache, &mutation.key, mutation.replaces)
                     || mutations[..index]

@@ -12,6 +12,7 @@ mod group;
 mod reads;
 mod script;
 mod store;
+mod totals;
 mod transaction;
 
 pub use {

@@ -34,6 +34,12 @@ pub enum Guard {
         /// A write that begins no generation does not count.
         specs_only: bool,
     },
+    /// With the transaction committed, the namespace's objects claim no more than this between them.
+    Within {
+        namespace: String,
+        name: String,
+        limit: setpoint_model::Amount,
+    },
     /// The object owns nothing.
     Childless(ObjectKey),
 }

@@ -14,6 +14,10 @@ spec:
   holdsState: true
   driverRef:
     name: paas-driver
+  claims:
+    limitedBy: quotas
+    each:
+      disk: spec.size
   versions:
     - name: v1
       served: true

@@ -34,6 +34,9 @@ spec:
             spec:
               description: The process to keep running.
               properties:
+                anyPort:
+                  description: Whether accepting connections on another port will do.
+                  type: boolean
                 build:
                   description: The Build whose files it runs in.
                   type: string
@@ -73,6 +76,33 @@ spec:
                 listens:
                   description: Whether it must accept connections on $PORT to be healthy.
                   type: boolean
+                port:
+                  description: Its $PORT, whatever its environment says.
+                  maximum: 65535
+                  minimum: 0
+                  type: integer
+                resources:
+                  description: What it may use.
+                  properties:
+                    cpu:
+                      description: >-
+                        Cores, such as 0.5 or 500m. Past this it is slowed. When absent, only its
+                        namespace's Quota holds it.
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                        rule: >-
+                          (type(self) == string || type(self) == int || type(self) == double) &&
+                          string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                    memory:
+                      description: Bytes, such as 512Mi. Past this it is killed. 2Gi when absent.
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                        rule: >-
+                          (type(self) == string || type(self) == int || type(self) == double) &&
+                          string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                  type: object
                 secretFiles:
                   additionalProperties:
                     description: A file in /etc/secrets.
@@ -132,6 +162,19 @@ spec:
                   description: How many times it has exited unasked.
                   minimum: 0
                   type: integer
+                shortage:
+                  description: What its last run ran out of, if that is how it ended.
+                  properties:
+                    message:
+                      description: Which limit it reached.
+                      type: string
+                    reason:
+                      description: OutOfMemory or OutOfDisk.
+                      type: string
+                  required:
+                  - reason
+                  - message
+                  type: object
               type: object
               x-kubernetes-preserve-unknown-fields: true
           required:

@@ -13,6 +13,14 @@ spec:
   recordOf:
     kind: Service
     field: service
+  # A run of a cron service and a pre-deploy command take their Service's place.
+  claims:
+    limitedBy: quotas
+    count: "spec.trigger == 'manual' && has(spec.command) && status.?phase.orValue('Pending') in ['Pending', 'Running'] ? 1 : 0"
+    each:
+      instances: "1"
+      cpu: spec.?resources.?cpu.orValue('100m')
+      memory: spec.?resources.?memory.orValue('128Mi')
   versions:
     - name: v1
       served: true
@@ -47,6 +55,28 @@ spec:
                   maxLength: 16384
                   minLength: 1
                   type: string
+                resources:
+                  description: What a one-off command may use. The Service's, unless given.
+                  properties:
+                    cpu:
+                      description: >-
+                        Cores, such as 0.5 or 500m. Past this it is slowed. When absent, only its
+                        namespace's Quota holds it.
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                        rule: >-
+                          (type(self) == string || type(self) == int || type(self) == double) &&
+                          string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                    memory:
+                      description: Bytes, such as 512Mi. Past this it is killed. 2Gi when absent.
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                        rule: >-
+                          (type(self) == string || type(self) == int || type(self) == double) &&
+                          string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                  type: object
                 service:
                   description: The Service whose live artifact and environment it runs in.
                   maxLength: 63

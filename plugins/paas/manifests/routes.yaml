@@ -124,6 +124,16 @@ spec:
                   items:
                     type: string
                   type: array
+                ports:
+                  description: The only ports that are reached by name. Any when absent.
+                  items:
+                    maximum: 65535
+                    minimum: 0
+                    type: integer
+                  type: array
+                private:
+                  description: It is reached only by name, from inside the machine.
+                  type: boolean
                 routes:
                   description: >-
                     Redirects and rewrites. A static site's own file beats them all; then the first

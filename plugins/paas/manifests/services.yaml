@@ -12,6 +12,21 @@ spec:
     shortNames: [svc]
     categories: [paas]
   uniqueFields: [.spec.domains]
+  # The live Deploy runs on until the spec's has taken over, so the larger of the two counts.
+  claims:
+    limitedBy: quotas
+    count: >-
+      spec.?suspended.orValue(false) ||
+      [spec, status.?memory.?live.?template.orValue(spec)].all(it, it.type == 'static') ? 0 :
+      [spec.replicas, spec.?autoscaling.?max.orValue(0)].max() * (has(spec.canary) ? 2 : 1)
+    each:
+      instances: "1"
+      cpu: >-
+        [spec, status.?memory.?live.?template.orValue(spec)]
+        .map(it, quantity(string(it.?resources.?cpu.orValue('100m'))).asApproximateFloat()).max()
+      memory: >-
+        [spec, status.?memory.?live.?template.orValue(spec)]
+        .map(it, quantity(string(it.?resources.?memory.orValue('128Mi'))).asApproximateFloat()).max()
   versions:
     - name: v1
       served: true
@@ -622,8 +637,8 @@ spec:
                 type:
                   default: web
                   description: >-
-                    web answers HTTP on $PORT, static serves files, worker runs with no URL, and
-                    cron runs on a schedule.
+                    web answers HTTP on $PORT, private is reached only by name, static serves
+                    files, worker runs with no URL, and cron runs on a schedule.
                   enum:
                   - web
                   - private

@@ -573,6 +573,7 @@ components:
         generation: {type: integer, readOnly: true}
         creationTimestamp: &stamp {type: string, format: date-time, readOnly: true}
         deletionTimestamp: *stamp
+        claims: {type: object, additionalProperties: {type: number}, readOnly: true, description: What it takes of the Quota.}
         labels: &labels {type: object, additionalProperties: {type: string}}
         annotations: *labels
         finalizers: *strings

@@ -40,6 +40,7 @@ static LOOPBACK: LazyLock<Route> = LazyLock::new(|| {
     ];
     Route::new(Egress {
         allowed: loopback.map(Into::into).into(),
+        ..Egress::default()
     })
 });
 

@@ -52,6 +52,36 @@ pub(super) fn link(
     add(
         machine,
         linker,
+        "confine",
+        |Call { machine, scope }, (revision, tag, bounds): (u64, String, wit::Bounds)| async move {
+            let bounds = super::bounds::bounds(bounds)?;
+            let confined = machine
+                .client
+                .confine(scope.namespace(), revision, tag, bounds);
+            confined.await.map_err(failure)
+        },
+    )?;
+    add(
+        machine,
+        linker,
+        "confined",
+        |Call { machine, scope }, (): ()| async move {
+            scope.wake_on(super::confinement(scope.namespace()));
+            scope.observed_by(machine.heartbeat.clone());
+            let tags = machine
+                .client
+                .confined(scope.namespace())
+                .await
+                .map_err(failure)?;
+            Ok(wit::Confinement {
+                budget: tags.budget,
+                network: tags.network,
+            })
+        },
+    )?;
+    add(
+        machine,
+        linker,
         "remove",
         |Call { machine, scope }, (kind, name): (wit::Kind, String)| async move {
             machine

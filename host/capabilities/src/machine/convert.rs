@@ -25,6 +25,9 @@ pub(super) fn spec(spec: wit::Spec, scope: &Scope) -> Result<Spec, Failure> {
             cache: spec.cache,
             clear_cache: spec.clear_cache,
         }),
+        wit::Spec::Name(wit::NameSpec { processes, ports }) => {
+            Spec::Name(setpoint_machine::protocol::NameSpec { processes, ports })
+        }
         wit::Spec::Job(spec) => Spec::Job(JobSpec {
             command: command(spec.command, scope)?,
             cache: spec.cache,
@@ -45,6 +48,7 @@ pub(super) fn spec(spec: wit::Spec, scope: &Scope) -> Result<Spec, Failure> {
             probe: match spec.probe {
                 wit::Probe::Running => Probe::Running,
                 wit::Probe::Connect => Probe::Connect,
+                wit::Probe::AnyPort => Probe::AnyPort,
                 wit::Probe::Http(path) => Probe::Http(path),
             },
             stop_grace_seconds: spec.stop_grace_seconds,
@@ -65,6 +69,7 @@ fn origin(origin: wit::Origin) -> Origin {
 fn command(
     wit::Command {
         checkout,
+        resources,
         dir,
         script,
         disk,
@@ -85,6 +90,7 @@ fn command(
     };
     Ok(Command {
         checkout,
+        resources: super::bounds::resources(resources),
         dir,
         script,
         secret_files: secret_files
@@ -102,6 +108,7 @@ fn command(
 pub(super) fn kind(kind: wit::Kind) -> Kind {
     match kind {
         wit::Kind::Branch => Kind::Branch,
+        wit::Kind::Name => Kind::Name,
         wit::Kind::Checkout => Kind::Checkout,
         wit::Kind::Job => Kind::Job,
         wit::Kind::Task => Kind::Task,
@@ -123,6 +130,7 @@ pub(super) fn state(
         used_bytes,
         digest,
         exits,
+        shortage,
         url,
         route,
         asleep,
@@ -149,6 +157,7 @@ pub(super) fn state(
         used_bytes,
         digest,
         exits,
+        shortage: shortage.map(super::bounds::shortage),
         url,
         route: route.map(super::route::state),
         asleep,

@@ -1,5 +1,6 @@
 //! The `machine` capability: a driver's calls go to the machine process, and its events wake the loop.
 
+mod bounds;
 mod calls;
 mod convert;
 mod route;
@@ -67,6 +68,7 @@ impl Machine {
                     Ok(Some(Event::Changed { ns, kind, name })) => {
                         engine.signal(&signal(&ns, kind, &name))
                     }
+                    Ok(Some(Event::Confined { ns })) => engine.signal(&confinement(&ns)),
                     Ok(Some(Event::Heartbeat)) => self.heartbeat.beat(),
                     Ok(Some(Event::Reconnected)) | Err(_) => {}
                     Ok(None) => return,
@@ -74,6 +76,10 @@ impl Machine {
             }
         });
     }
+}
+
+fn confinement(namespace: &str) -> String {
+    format!("{EVERYTHING} {namespace}")
 }
 
 fn signal(namespace: &str, kind: Kind, name: &str) -> String {

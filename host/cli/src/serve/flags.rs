@@ -137,6 +137,7 @@ impl Flags {
     pub fn egress(&self) -> Egress {
         Egress {
             allowed: self.allow_private.clone(),
+            ..Egress::default()
         }
     }
 

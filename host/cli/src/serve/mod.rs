@@ -11,7 +11,7 @@ mod precompile;
 use std::time::Duration;
 
 use setpoint_api::Routes;
-use setpoint_capabilities::{Machine, files, http, resources};
+use setpoint_capabilities::{Machine, files, http, objects, resources};
 use setpoint_client::ServerInfo;
 use setpoint_sandbox::Sandbox;
 use setpoint_store::{Retention, Store};
@@ -46,6 +46,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     let capabilities = vec![
         machine.capability(),
         resources(),
+        objects(),
         http(flags.egress()),
         files(),
     ];

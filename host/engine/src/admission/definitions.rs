@@ -26,6 +26,10 @@ impl Stage<'_> {
         let next = Kind::new(spec, None);
         self.check_names(key, &next)?;
         shared_schema(&next.definition)?;
+        if next.scales()?.is_some() && !next.is_namespaced() {
+            let message = "only the objects of a namespace are counted: leave this out";
+            return Err(Error::invalid("spec.claims", message));
+        }
         if let Some(driver) = next
             .definition
             .driver_ref

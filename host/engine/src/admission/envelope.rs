@@ -21,7 +21,8 @@ const WRITABLE: [&str; 9] = [
     "uid",
 ];
 /// What a read, here or from Kubernetes, adds. It may be sent back, and is not heeded.
-const READ_ONLY: [&str; 6] = [
+const READ_ONLY: [&str; 7] = [
+    "claims",
     "generation",
     "creationTimestamp",
     "deletionTimestamp",

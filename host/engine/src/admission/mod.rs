@@ -1,6 +1,7 @@
 //! The one way into the store: default, validate, judge by policy, and stage for a commit.
 
 mod access;
+mod claims;
 mod defaults;
 mod definitions;
 mod drains;
@@ -158,6 +159,7 @@ impl Stage<'_> {
                 Box::pin(self.weigh_contents(key)).await;
             }
         }
+        self.check_claims(kind, key, &object, old)?;
         let same_content = !change.flags.new_generation;
         self.check_unique(kind, key, &object, before.as_ref())?;
         change.owner = owner;
@@ -187,6 +189,7 @@ impl Stage<'_> {
             Some(_) => Action::Updated,
             None => Action::Created,
         };
+        self.weigh(kind, object)?;
         let change = self.change(key, old, object, action);
         if change.draft.as_str().len() > MAX_BYTES {
             return Err(Error::TooLarge(format!(
@@ -295,6 +298,7 @@ fn inherit(object: &mut Object, before: &Object) -> Result<(), Error> {
     new.generation = old.generation;
     new.creation_timestamp = old.creation_timestamp;
     new.deletion_timestamp = old.deletion_timestamp;
+    new.claims.clone_from(&old.claims);
     object.status.clone_from(&before.status);
     Ok(())
 }

@@ -173,6 +173,10 @@ impl<'e> Stage<'e> {
         let status = Some(report.into_status(&object, Timestamp::now()));
         if status != object.status {
             object.status = status;
+            // What was observed is counted and never refused.
+            if let Some(kind) = self.catalog.get(entry.key.resource()) {
+                let _ = self.weigh(kind, &mut object);
+            }
             let change = self.change(&entry.key, Some(entry), &mut object, Action::Observed);
             if change.draft.as_str().len() > 2 * MAX_BYTES {
                 return Err(Error::TooLarge(format!(
@@ -223,6 +227,7 @@ impl<'e> Stage<'e> {
             flags: Flags {
                 new_generation: false,
                 has_status: object.status.is_some(),
+                has_claims: !object.metadata.claims.is_empty(),
                 deleting: object.metadata.deletion_timestamp.is_some(),
                 gone: action == Action::Deleted,
             },

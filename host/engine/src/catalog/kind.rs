@@ -6,6 +6,7 @@ use setpoint_model::kinds::{DefinitionSpec, Scale, Scope, Version};
 use setpoint_model::{FieldError, ObjectKey, Revision};
 use setpoint_schema::Schema;
 
+use super::scales::Scales;
 use crate::Error;
 
 pub struct Kind {
@@ -19,6 +20,7 @@ pub struct Kind {
     /// The second is with a composite's fields.
     schemas: [OnceLock<Result<Schema, Vec<FieldError>>>; 2],
     scale: OnceLock<Option<Scale>>,
+    scales: OnceLock<Result<Scales, FieldError>>,
 }
 
 impl Kind {
@@ -30,6 +32,7 @@ impl Kind {
             source,
             schemas: Default::default(),
             scale: OnceLock::new(),
+            scales: OnceLock::new(),
         }
     }
 
@@ -86,6 +89,17 @@ impl Kind {
                 Error::from(errors.clone())
             ))
         })
+    }
+
+    /// None for a kind whose objects claim nothing.
+    pub(crate) fn scales(&self) -> Result<Option<&Scales>, Error> {
+        let Some(rules) = &self.definition.claims else {
+            return Ok(None);
+        };
+        let compiled = self.scales.get_or_init(|| Scales::compile(rules)).as_ref();
+        compiled
+            .map(Some)
+            .map_err(|fault| vec![fault.clone()].into())
     }
 
     /// Where the count of replicas is, if the kind has one.

@@ -4,6 +4,7 @@ mod composition;
 mod kind;
 mod lookup;
 mod policy;
+mod scales;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub(crate) use composition::{Composition, CompositionRevision};
 pub use kind::Kind;
 pub use lookup::{UNSUPPORTED, Unsupported};
 pub(crate) use policy::{Code, Policies, Policy};
+pub(crate) use scales::amount;
 
 use crate::Error;
 
@@ -122,6 +124,12 @@ impl Catalog {
 
     pub fn get(&self, resource: &str) -> Option<&Arc<Kind>> {
         self.kinds.get(resource)
+    }
+
+    /// The kind that holds the limits on what this one's objects claim.
+    pub(crate) fn limits_of(&self, claimant: &Kind) -> Option<&Arc<Kind>> {
+        let holder = self.get(&claimant.definition.claims.as_ref()?.limited_by);
+        holder.filter(|holder| holder.is_namespaced())
     }
 
     pub fn kind(&self, resource: &str) -> Result<&Arc<Kind>, Error> {

@@ -11,6 +11,8 @@ pub(super) enum Topic {
     Object(ObjectKey),
     /// Something outside the store, named by a capability.
     Signal(String),
+    /// The totals that a namespace's objects claim.
+    Claims(String),
     /// Any Definition, Composition, Plugin or Policy.
     Catalog,
 }

@@ -91,6 +91,10 @@ impl Loop {
             for owner in entry.owner.iter().chain(former) {
                 wake(owner);
             }
+            if entry.claims() != previous.as_deref().and_then(Entry::claims) {
+                let topic = Topic::Claims(entry.key.namespace().into());
+                self.dependents.of(&topic).iter().for_each(&wake);
+            }
             for reader in self.dependents.of_object(&entry.key) {
                 wake(&reader);
             }

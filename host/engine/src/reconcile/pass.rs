@@ -122,6 +122,10 @@ impl Pass<'_> {
             return self.finalize().await;
         }
         let (catalog, kind) = (self.stage.catalog.clone(), self.kind.clone());
+        if self.entry.flags.has_claims {
+            // It fails only when another pass came first, or the namespace is going.
+            let _ = (self.engine.show_limits(&kind, self.entry.key.namespace())).await;
+        }
         match catalog.realizer(&kind) {
             Realizer::Driver(plugin) => match &self.engine.rehearsal {
                 Some(rehearsal) => self.rehearse_driver(plugin, rehearsal).await,

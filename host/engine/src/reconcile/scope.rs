@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use setpoint_model::kinds::{MASK, NAMESPACES, PluginSpec, SECRETS};
-use setpoint_model::{Grant, ObjectKey};
+use setpoint_model::{Claims, Grant, ObjectKey, Revision};
 
 use super::dependents::Topic;
 use super::{Failure, Heartbeat};
@@ -19,6 +19,7 @@ use crate::{Engine, Errand};
 pub(crate) const MIN_REDACTED: usize = 4;
 /// The most Secrets that are opened because a spec seems to name them.
 const MAX_NAMED: usize = 64;
+const MAX_LISTED_BYTES: usize = 16 << 20;
 
 pub struct Scope {
     engine: Arc<Engine>,
@@ -139,6 +140,45 @@ impl Scope {
 
     pub(super) fn heartbeat(&self) -> Option<Arc<Heartbeat>> {
         self.heartbeat.lock().clone()
+    }
+
+    /// The namespace's objects of one kind as JSON, and the revision that they are at.
+    pub fn objects(
+        &self,
+        api_version: &str,
+        kind: &str,
+    ) -> Result<(Revision, Vec<String>), Failure> {
+        let (catalog, namespace) = (self.engine.catalog(), self.namespace());
+        let found = catalog.find(api_version, kind);
+        let Some(kind) = found.filter(|kind| kind.is_namespaced()) else {
+            let message = format!("no namespaced kind {kind:?} is installed at {api_version:?}");
+            return Err(Failure::missing(message));
+        };
+        let range = ObjectKey::new(&kind.resource, namespace, "");
+        let dependents = &self.engine.reconciler.dependents;
+        dependents.add(&self.key, Topic::Object(range));
+        let (revision, entries) = self.engine.store.list(setpoint_store::Range {
+            resource: &kind.resource,
+            namespace: Some(namespace),
+        });
+        if entries.iter().map(|entry| entry.body.len()).sum::<usize>() > MAX_LISTED_BYTES {
+            let message = format!(
+                "the namespace's {} are over {MAX_LISTED_BYTES} bytes",
+                kind.resource
+            );
+            return Err(Failure::new("TooLarge", message));
+        }
+        Ok((
+            revision,
+            entries.iter().map(|entry| entry.json().into()).collect(),
+        ))
+    }
+
+    /// What the namespace's objects claim between them.
+    pub fn claimed(&self) -> Claims {
+        let dependents = &self.engine.reconciler.dependents;
+        dependents.add(&self.key, Topic::Claims(self.namespace().into()));
+        self.engine.store.claimed(self.namespace(), &[])
     }
 
     /// A value for the capability to use. It must not be handed to the driver.

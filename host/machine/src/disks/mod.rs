@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 pub use lease::Lease;
+pub use measure::bytes_in;
 
 use crate::tree::blocking;
 use crate::wire::Key;

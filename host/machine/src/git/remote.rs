@@ -129,9 +129,10 @@ impl Remote {
                 "cannot resolve the host {host:?} of {shown}; check the URL"
             )));
         };
+        let egress = egress.clone().on_port(first.port());
         if !addresses.iter().all(|address| egress.permits(address.ip())) {
             return Err(Error::Failed(format!(
-                "{shown} is on a private address; an administrator must allow that range"
+                "{shown} is on a private address, on the host, or outside what a NetworkPolicy leaves; an administrator can allow a range"
             )));
         }
         if let Some(server) = &mut remote.ssh {

@@ -19,7 +19,7 @@ use crate::git::printable;
 use crate::machine::Machine;
 use crate::protocol::{ImageSpec, Kind};
 use crate::tree::{Tree, blocking, walk};
-use crate::workload::ca_bundle;
+use crate::workload::{Watch, ca_bundle};
 
 const PULL_TIME: Duration = Duration::from_secs(20 * 60);
 const SILENCE: Duration = Duration::from_secs(60);
@@ -30,8 +30,9 @@ pub async fn pull(
     tree: &Tree,
     spec: &ImageSpec,
     is_app: bool,
+    space: &Watch,
 ) -> Result<String> {
-    let pulled = timeout(PULL_TIME, fetch(machine, tree, spec, is_app)).await;
+    let pulled = timeout(PULL_TIME, fetch(machine, tree, spec, is_app, space)).await;
     let pulled = pulled.unwrap_or_else(|_| Err(invalid("it takes more than 20 minutes")));
     pulled.map_err(|cause| {
         let message = format!("cannot pull {}: {cause}", spec.reference);
@@ -44,17 +45,21 @@ async fn fetch(
     tree: &Tree,
     spec: &ImageSpec,
     is_app: bool,
+    space: &Watch,
 ) -> io::Result<String> {
     let note = |line: String| tree.log.write(Kind::Checkout, &tree.key.name, &line);
     let reference: Reference = format!("oci://{}", spec.reference)
         .parse()
         .map_err(invalid)?;
-    let mut registry =
-        Registry::new(&reference, access(machine, &tree.key.ns, spec)?, "pull").map_err(invalid)?;
+    let url = url::Url::parse(&format!("https://{}", reference.registry));
+    let port = url.ok().and_then(|url| url.port()).unwrap_or(443);
+    let access = access(machine, &tree.key.ns, spec, port)?;
+    let mut registry = Registry::new(&reference, access, "pull").map_err(invalid)?;
     // Always asked, so that only who may read an image gets it, whatever is on this disk.
     let mut document = answered(registry.manifest(reference.digest, ACCEPTED)).await?;
     let digest = Digest::of(&document).to_string();
     let (launcher, destination) = (&machine.launcher, tree.image_folder());
+    let watched_scratch = || launcher.scratch().inspect(|folder| space.add(&folder.0));
 
     let twin = machine.tree_with_image(&tree.key.ns, &digest);
     let is_alike =
@@ -88,10 +93,7 @@ async fn fetch(
 
     let cancel = CancellationToken::new();
     let _given_up = cancel.clone().drop_guard();
-    let (mut layers, downloads) = (
-        Layers::new(launcher.scratch()?, cancel)?,
-        launcher.scratch()?,
-    );
+    let (mut layers, downloads) = (Layers::new(watched_scratch()?, cancel)?, watched_scratch()?);
     let mut waiting = None;
     // A layer is unpacked while the next one arrives.
     for layer in &manifest.layers {
@@ -112,13 +114,14 @@ async fn fetch(
     Ok(digest)
 }
 
-fn access(machine: &Machine, _ns: &str, spec: &ImageSpec) -> io::Result<Access> {
-    let settings = machine.settings();
+fn access(machine: &Machine, ns: &str, spec: &ImageSpec, port: u16) -> io::Result<Access> {
+    let settings = machine.settings_in(ns).map_err(io::Error::other)?;
     let egress = match spec.trusted {
         true => Egress {
             allowed: Egress::private_ranges().into(),
+            ..Egress::default()
         },
-        false => settings.egress.clone(),
+        false => settings.egress.clone().on_port(port),
     };
     let credentials = match spec.credentials.login() {
         Some((username, password)) => Credentials::Password {

@@ -36,7 +36,7 @@ async fn look(
     spec: &BranchSpec,
     compared: &mut Option<(String, bool)>,
 ) -> Result<String> {
-    let settings = unit.machine.settings();
+    let settings = unit.machine.settings_in(&unit.key.ns)?;
     let repository =
         Repository::locate(&settings, &unit.key.ns, &spec.origin, &spec.credentials).await?;
     let head = repository.head(spec.branch.as_deref()).await?;

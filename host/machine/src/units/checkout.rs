@@ -3,18 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::error::{Result, cannot};
+use crate::error::{Error, Result, cannot};
 use crate::git::Repository;
 use crate::image;
 use crate::machine::Unit;
 use crate::protocol::{CheckoutSpec, Kind, Origin, Phase};
 use crate::tree::{Tree, blocking};
+use crate::workload::Watch;
 
 /// Long enough for a deploy's next steps to come first.
 const FLUSH_DELAY: Duration = Duration::from_secs(1);
 
 pub async fn run(unit: Unit, spec: CheckoutSpec, tree: Arc<Tree>) {
-    let fetched = unit.unless_stopped(fetch(&unit, &spec, &tree)).await;
+    // Git's packs and an image's layers are downloaded to scratch folders, which `fetch` adds.
+    let space = (unit.machine.launcher.space).watch(&unit.key.ns, vec![tree.folder().into()], None);
+    let fetching = within_budget(&unit, &tree, &space, fetch(&unit, &spec, &tree, &space));
+    let fetched = unit.unless_stopped(fetching).await;
+    drop(space);
     if let (Some(fetched), Some(mut state)) = (fetched, unit.state()) {
         match fetched {
             Ok((commit, digest)) => {
@@ -32,11 +37,34 @@ pub async fn run(unit: Unit, spec: CheckoutSpec, tree: Arc<Tree>) {
     keep(unit, tree).await;
 }
 
+async fn within_budget<T>(
+    unit: &Unit,
+    tree: &Tree,
+    space: &Watch,
+    fetch: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let fetched = tokio::select! {
+        fetched = fetch => Some(fetched),
+        () = space.exceeded() => None,
+    };
+    space.settle().await;
+    let Some(shortage) = space.verdict() else {
+        return fetched.unwrap_or(Err(Error::Failed("it was stopped".into())));
+    };
+    space.empty(vec![tree.files(), tree.image_folder()]).await;
+    let message = shortage.message().to_owned();
+    let line = format!("setpoint: {message}");
+    tree.log.write(unit.key.kind, &unit.key.name, &line);
+    unit.update(|state| state.shortage = Some(shortage));
+    Err(Error::Failed(message))
+}
+
 /// Returns the commit with its subject, and the image's digest.
 async fn fetch(
     unit: &Unit,
     spec: &CheckoutSpec,
     tree: &Tree,
+    space: &Watch,
 ) -> Result<(Option<(String, String)>, Option<String>)> {
     let launcher = &unit.machine.launcher;
     if let Some(cache) = &spec.cache {
@@ -51,10 +79,11 @@ async fn fetch(
         if spec.origin == Origin::Empty {
             return Ok(None);
         }
-        let settings = unit.machine.settings();
+        let settings = unit.machine.settings_in(&unit.key.ns)?;
         let repository =
             Repository::locate(&settings, &unit.key.ns, &spec.origin, &spec.credentials).await?;
         let scratch = launcher.scratch().map_err(cannot("create a folder"))?;
+        space.add(&scratch.0);
         repository
             .check_out(spec, &scratch.0, &tree.files())
             .await
@@ -62,9 +91,15 @@ async fn fetch(
     };
     let image = async {
         match &spec.image {
-            Some(wanted) => image::pull(&unit.machine, tree, wanted, spec.origin == Origin::Empty)
-                .await
-                .map(Some),
+            Some(wanted) => image::pull(
+                &unit.machine,
+                tree,
+                wanted,
+                spec.origin == Origin::Empty,
+                space,
+            )
+            .await
+            .map(Some),
             None => Ok(None),
         }
     };
@@ -72,6 +107,7 @@ async fn fetch(
 }
 
 pub async fn keep(unit: Unit, tree: Arc<Tree>) {
+    unit.machine.launcher.space.count(&tree);
     loop {
         let due = unit.unless_stopped(async {
             tree.dirty.notified().await;

@@ -1,56 +1,14 @@
 //! Runs a command once in a checkout, and keeps its result.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
-
-use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::dockerfile::ImageBuild;
 use crate::error::{Error, Result, cannot};
 use crate::machine::Unit;
 use crate::protocol::{JobSpec, Phase};
 use crate::tree::Tree;
-use crate::workload::Role;
-
-/// Bounds the jobs that run at once. One namespace gets at most half of the places.
-pub struct JobSlots {
-    share: usize,
-    all: Arc<Semaphore>,
-    namespaces: Mutex<HashMap<String, Weak<Semaphore>>>,
-}
-
-impl Default for JobSlots {
-    fn default() -> Self {
-        let share = std::thread::available_parallelism()
-            .map_or(1, usize::from)
-            .max(4);
-        let all = Arc::new(Semaphore::new(2 * share));
-        Self {
-            share,
-            all,
-            namespaces: Mutex::default(),
-        }
-    }
-}
-
-impl JobSlots {
-    async fn take(&self, ns: &str) -> Option<[OwnedSemaphorePermit; 2]> {
-        let own = {
-            let mut namespaces = self.namespaces.lock();
-            namespaces.retain(|_, slots| slots.strong_count() > 0);
-            let own = namespaces.get(ns).and_then(Weak::upgrade);
-            let own = own.unwrap_or_else(|| Arc::new(Semaphore::new(self.share)));
-            namespaces.insert(ns.into(), Arc::downgrade(&own));
-            own
-        };
-        Some([
-            own.acquire_owned().await.ok()?,
-            self.all.clone().acquire_owned().await.ok()?,
-        ])
-    }
-}
+use crate::workload::{Exit, Role};
 
 pub async fn run(unit: Unit, spec: JobSpec, tree: Arc<Tree>) {
     let turn = unit.unless_stopped(async {
@@ -63,11 +21,14 @@ pub async fn run(unit: Unit, spec: JobSpec, tree: Arc<Tree>) {
             unit.set(Phase::Working, "waiting for the checkout");
             let _ = builds.changed().await;
         }
-        unit.set(
-            Phase::Working,
-            "waiting for a free place among the running jobs",
-        );
-        unit.machine.job_slots.take(&unit.key.ns).await
+        let mut slot = std::pin::pin!(unit.machine.job_slots.take(&unit.key.ns));
+        if let Some(slot) = futures::FutureExt::now_or_never(&mut slot) {
+            return slot;
+        }
+        let why =
+            "waiting its turn, since its namespace or the machine runs as many builds as it may";
+        unit.set(Phase::Working, why);
+        slot.await
     });
     let Some(slot) = turn.await else { return };
     unit.set(Phase::Working, "running");
@@ -123,8 +84,20 @@ async fn execute(unit: &Unit, spec: &JobSpec, tree: &Arc<Tree>) -> Result<Option
         .unless_stopped(tokio::time::timeout(time, workload.exit()))
         .await;
     workload.finish().await;
+    if let Some(Ok(Exit {
+        shortage: Some(shortage),
+        ..
+    })) = &ended
+    {
+        let line = format!("setpoint: {}", shortage.message());
+        tree.log.write(unit.key.kind, &unit.key.name, &line);
+    }
     let cause = match ended {
         None => return Ok(None),
+        Some(Ok(exit)) if exit.shortage.is_some() => {
+            unit.update(|state| state.shortage = exit.shortage);
+            return Err(Error::Failed(exit.message));
+        }
         Some(Ok(exit)) if exit.success => {
             let Some(build) = build else {
                 return Ok(Some(()));

@@ -6,10 +6,11 @@ mod crowd;
 pub mod disk;
 mod dockerfile;
 pub mod job;
+mod job_slots;
 mod probe;
 pub mod process;
 pub mod route;
 pub mod task;
 
-pub use job::JobSlots;
+pub use job_slots::JobSlots;
 pub use route::Routes;

@@ -36,7 +36,7 @@ pub async fn watch(probe: Probe, address: SocketAddr, changes: mpsc::UnboundedSe
             sleep(RUNNING_AFTER).await;
             return drop(changes.send(Health::Healthy));
         }
-        Probe::Connect => None,
+        Probe::Connect | Probe::AnyPort => None,
         Probe::Http(path) => Some(path.as_str()),
     };
     let started = Instant::now();

@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::probe::{self, Health};
 use super::route::Nap;
 use crate::machine::Unit;
-use crate::protocol::{Kind, Phase, ProcessSpec};
+use crate::protocol::{Kind, Phase, Probe, ProcessSpec};
 use crate::tree::Tree;
 use crate::wire::Key;
 use crate::workload::{Exit, News, Role, Workload};
@@ -82,16 +82,19 @@ async fn attend(
     let routes = &unit.machine.routes;
     let upstream = Upstream::new(&unit.key.name, workload.address);
     routes.set_upstream(&unit.key, Some(upstream.clone()));
+    (unit.machine.names).set_upstream(&unit.key, Some(upstream.clone()));
     let exit = unit
         .unless_stopped(nap.unless_begun(observe(unit, spec, &mut workload, &upstream)))
         .await
         .flatten();
     upstream.set_healthy(false);
     routes.set_upstream(&unit.key, None);
+    unit.machine.names.set_upstream(&unit.key, None);
     match &exit {
         Some(exit) => unit.update(|state| {
             (state.phase, state.message) = (Phase::Failed, exit.message.clone());
             state.exits += 1;
+            state.shortage.clone_from(&exit.shortage);
         }),
         None => {
             within(unit, DRAIN, HURRIED_DRAIN, upstream.drained()).await;
@@ -131,10 +134,13 @@ async fn observe(
     workload: &mut Workload,
     upstream: &Upstream,
 ) -> Exit {
-    let port = workload.address.port();
+    let (host, mut port) = (workload.address.ip(), workload.address.port());
     let (sender, mut changes) = mpsc::unbounded_channel();
-    let probing = probe::watch(spec.probe.clone(), workload.address, sender);
-    let _probing = AbortOnDropHandle::new(unit.machine.inner.spawn(probing));
+    let start_probing = |port| {
+        let probing = probe::watch(spec.probe.clone(), (host, port).into(), sender.clone());
+        AbortOnDropHandle::new(unit.machine.inner.spawn(probing))
+    };
+    let mut _probing = start_probing(port);
     let mut scan = interval_at(Instant::now() + PORT_SCAN, PORT_SCAN);
     scan.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let mut health = Health::NotListening;
@@ -151,6 +157,18 @@ async fn observe(
             news = workload.news() => match news {
                 News::Exit(exit) => return exit,
                 News::Listening(_) if health != Health::NotListening => {}
+                News::Listening(sockets) if spec.probe == Probe::AnyPort => {
+                    match sockets.iter().find(|it| it.ip().is_unspecified()) {
+                        Some(found) if found.port() != port => {
+                            port = found.port();
+                            _probing = start_probing(port);
+                        }
+                        None if unit.state().is_some_and(|state| state.exits == 0) => {
+                            unhealthy("nothing listens on any port of 0.0.0.0".into())
+                        }
+                        _ => {}
+                    }
+                }
                 News::Listening(sockets) => match sockets.iter().find(|it| it.port() == port).or(sockets.first()) {
                     Some(other) if other.port() != port => unhealthy(format!(
                         "it listens on port {}, but must listen on $PORT, which is {port}",

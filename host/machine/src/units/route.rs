@@ -109,6 +109,19 @@ impl Routes {
         }
     }
 
+    /// Wakes the route's processes, and keeps them awake while it is held. None unless they may sleep.
+    pub fn visit(&self, key: &Key) -> Option<setpoint_gateway::Visit> {
+        Some(
+            self.table
+                .lock()
+                .routes
+                .get(key)?
+                .activity
+                .as_ref()?
+                .visit(),
+        )
+    }
+
     pub fn change_settings(&self, settings: &Settings) {
         let table = &mut *self.table.lock();
         if table.hosts.use_acme(settings) {

@@ -68,6 +68,7 @@ pub async fn run(unit: Unit, spec: TaskSpec, tree: Arc<Tree>) {
     let (phase, message) = match exit {
         Ok(Some(exit)) => {
             run.exit_code = exit.status;
+            unit.update(|state| state.shortage = exit.shortage);
             let phase = if exit.success {
                 Phase::Ready
             } else {
@@ -116,6 +117,7 @@ async fn execute(unit: &Unit, spec: &TaskSpec, tree: &Arc<Tree>) -> Result<Optio
         ended.unwrap_or_else(|_| Exit {
             success: false,
             status: None,
+            shortage: None,
             message: format!("the command timed out after {} s", spec.timeout_seconds),
         })
     }))

@@ -1,5 +1,6 @@
 //! Limits on CPU, memory and processes: a group for each namespace, and in it one for each workload.
 
+mod alarm;
 mod group;
 mod hierarchy;
 mod meter;
@@ -16,10 +17,11 @@ use cap_std::fs::{Dir, OpenOptions};
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
+use self::alarm::Alarm;
 use self::group::Group;
 use crate::protocol::Resources;
 
-pub use meter::{Meter, Usage};
+pub use meter::Meter;
 
 /// Lists our groups, for whoever cleans up after a crash.
 const LIST: &str = "cgroups";
@@ -113,8 +115,9 @@ impl Cgroups {
             family.apply();
         }
         let group = family.group.child(&id.to_string());
-        let cgroup = Cgroup {
+        let mut cgroup = Cgroup {
             id,
+            alarm: Alarm::default(),
             meter: Meter {
                 group: group.clone(),
                 limits,
@@ -126,6 +129,7 @@ impl Cgroups {
         group.create()?;
         group.write("pids.max", pids)?;
         group.limit_memory(limits.memory_bytes)?;
+        cgroup.alarm = Alarm::set(&group)?;
         Ok(cgroup)
     }
 
@@ -165,6 +169,7 @@ impl Family {
 
 pub struct Cgroup {
     id: u64,
+    alarm: Alarm,
     meter: Meter,
     family: Arc<Mutex<Family>>,
     removals: TaskTracker,
@@ -199,6 +204,16 @@ impl Cgroup {
         // SAFETY: between fork and exec this only makes write calls, and neither allocates nor locks.
         unsafe { command.pre_exec(enter) };
         Ok(())
+    }
+
+    /// Waits until the kernel has killed one of its processes for memory. May be cancelled.
+    pub async fn starved(&self) {
+        loop {
+            self.alarm.rung().await;
+            if self.exceeded_memory().is_some() {
+                return;
+            }
+        }
     }
 
     /// Which limit was reached, if the kernel has killed one of its processes for memory.

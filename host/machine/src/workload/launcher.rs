@@ -19,12 +19,12 @@ use super::environment::{self, variable};
 use super::init::Start;
 use super::plan::Needs;
 use super::rooted::Rooted;
-use super::{Cgroups, Doors, Network, Workload};
+use super::{Cgroups, Doors, Network, Space, Workload, Zones};
 use crate::confine;
 use crate::disks::{Disks, Lease};
 use crate::error::{Error, Result, cannot};
 use crate::image::{Ids, Image};
-use crate::protocol::Command;
+use crate::protocol::{Budget, Command, Resources};
 use crate::settings::Settings;
 use crate::tree::{Tree, blocking, delete_in_background};
 use crate::wire::{Connection, Key};
@@ -48,6 +48,8 @@ pub struct Launcher {
     pub doors: Doors,
     home: PathBuf,
     cgroups: Cgroups,
+    pub zones: Arc<Zones>,
+    pub space: Arc<Space>,
     /// None without isolation, and an error when the kernel refused it.
     network: Result<Option<Arc<Network>>>,
     /// Who must own what workloads write to, when that is not us.
@@ -74,9 +76,12 @@ impl Launcher {
             ranges.any(|(first, count)| (first..first + count).contains(&UNPRIVILEGED.into()))
         };
         let own_user = matches!(network, Ok(Some(_))) && exists("uid_map") && exists("gid_map");
+        let hub = network.iter().flatten().next();
         Self {
             disks: Disks::default(),
             doors: Doors::default(),
+            zones: hub.map(|hub| hub.zones.clone()).unwrap_or_default(),
+            space: Space::new(home.clone()),
             home,
             cgroups,
             network,
@@ -95,6 +100,7 @@ impl Launcher {
         fs::read_dir(scratch)?
             .flatten()
             .for_each(|entry| delete_in_background(entry.path()));
+        (self.network.iter().flatten()).try_for_each(Network::follow_host)?;
         environment::write_ca_bundle(settings)
     }
 
@@ -105,6 +111,22 @@ impl Launcher {
                 .set_egress(settings.egress.clone())
                 .await
                 .map_err(cannot("update the firewall")),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_isolated(&self) -> bool {
+        matches!(self.network, Ok(Some(_)))
+    }
+
+    pub fn limit(&self, ns: &str, budget: &Budget) {
+        self.cgroups.limit(ns, budget.resources);
+        self.space.limit(ns, budget.scratch_bytes);
+    }
+
+    pub async fn update_firewall(&self) -> io::Result<()> {
+        match &self.network {
+            Ok(Some(network)) => network.update().await,
             _ => Ok(()),
         }
     }
@@ -234,6 +256,13 @@ impl Launcher {
             ),
             Role::Process => (None, settings.limits.process_memory_bytes),
         };
+        // Only a job writes to the checkout and the cache.
+        let lasting = Vec::from_iter(
+            cache
+                .iter()
+                .flat_map(|it| [it.clone(), tree.folder().into()]),
+        );
+        let spoils = Vec::from_iter(cache.iter().flat_map(|it| [it.clone(), tree.files()]));
         let needs = Needs {
             settings,
             key,
@@ -245,7 +274,7 @@ impl Launcher {
         };
         let mut plan = match network {
             Some(network) => {
-                let link = network.link(needs.cache.is_some());
+                let link = network.link(needs.cache.is_some(), &tree.log.journal.owner);
                 let (system, link) = tokio::try_join!(self.root(), link)?;
                 needs
                     .contained(network, link, &system, self.user.unwrap_or(0))
@@ -273,12 +302,21 @@ impl Launcher {
                 .push(variable("PORT", plan.address.port().to_string()));
         }
 
-        let limits = crate::protocol::Resources {
-            cpu_millis: None,
-            memory_bytes: Some(memory),
+        let limits = Resources {
+            memory_bytes: command.resources.memory_bytes.or(Some(memory)),
+            ..command.resources
         };
         let cgroup = (self.cgroups).add(&key.ns, self.id(), limits, settings.limits.pids)?;
         cgroup.enclose(&mut plan.program)?;
+        let folders = lasting.into_iter().chain([scratch.0.clone()]).collect();
+        let space = self.space.watch(&key.ns, folders, Some(cgroup.meter()));
+        if let Role::Job {
+            image_output: Some(output),
+            ..
+        } = role
+        {
+            space.add(output);
+        }
         let (ours, theirs) = tokio::net::UnixStream::pair()?;
         let theirs = theirs.into_std()?;
         theirs.set_nonblocking(false)?;
@@ -336,6 +374,9 @@ impl Launcher {
                 command.disk.as_ref().map(|mount| &*mount.disk),
             ),
             cgroup,
+            space,
+            spoils,
+            ended: None,
             _link: plan.link,
             _folders: plan.bundle.into_iter().chain([scratch]).collect(),
         })

@@ -1,4 +1,8 @@
-//! The bridge that joins each workload to the gateway, its firewall, and the way out.
+//! The hub that joins each workload to the gateway, its firewall, and the way out.
+
+mod firewall;
+mod own;
+mod zones;
 
 use std::collections::{BTreeSet, HashSet};
 use std::io;
@@ -14,29 +18,28 @@ use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
 use url::Url;
 
+use self::firewall::{Basis, Firewall};
 use super::Namespace;
 use super::way_out::{self, WayOut};
 use crate::tree::blocking;
 
-/// Hosts in each half of the bridge's range.
+pub use own::own_addresses;
+pub use zones::{HOST, Member, Zones};
+
+/// Hosts in each half of the hub's range.
 const HALF: u16 = 1 << 15;
 
 pub struct Network {
     hub: Namespace,
+    pub zones: Arc<Zones>,
     egress: Mutex<Egress>,
-    /// None until the bridge is up.
+    /// None until the hub is up.
     firewall: Mutex<Option<Firewall>>,
     hosts: Mutex<Hosts>,
     /// For a process and for a job, made ahead because that takes three programs.
     spares: Mutex<[Option<JoinHandle<io::Result<Link>>>; 2]>,
     /// None until it is first needed.
     way_out: Mutex<Option<watch::Receiver<WayOut>>>,
-}
-
-#[derive(Clone, Default, PartialEq)]
-struct Firewall {
-    egress: Egress,
-    mirrors: BTreeSet<SocketAddrV4>,
 }
 
 #[derive(Default)]
@@ -58,6 +61,7 @@ impl Network {
     pub fn new(hub: Namespace, egress: Egress) -> Arc<Self> {
         Arc::new(Self {
             hub,
+            zones: Arc::default(),
             egress: Mutex::new(egress),
             firewall: Mutex::default(),
             hosts: Mutex::default(),
@@ -66,38 +70,66 @@ impl Network {
         })
     }
 
-    /// Brings the bridge up, or its firewall up to date. `mirrors` stay as they are when none are given.
+    /// Brings the hub up, or its firewall up to date. `mirrors` stay as they are when none are given.
     pub async fn configure(
         self: &Arc<Self>,
         mirrors: Option<BTreeSet<SocketAddrV4>>,
     ) -> io::Result<()> {
         let network = self.clone();
         blocking(move || {
-            let mut current = network.firewall.lock();
-            let mirrors = mirrors.or_else(|| Some(current.as_ref()?.mirrors.clone()));
-            let wanted = Firewall {
-                egress: network.egress.lock().clone(),
+            let (hub, mut loaded) = (&network.hub, network.firewall.lock());
+            let mirrors = mirrors.or_else(|| Some(loaded.as_ref()?.basis.mirrors.clone()));
+            let (egress, own) = (network.egress.lock().clone(), own_addresses()?);
+            let table = network.zones.lock();
+            let basis = Basis {
+                egress,
                 mirrors: mirrors.unwrap_or_default(),
+                own,
+                version: *network.zones.version.borrow(),
             };
-            if current.as_ref() != Some(&wanted) {
-                network.hub.nft(&wanted.rules())?;
+            let (wanted, script) = Firewall::plan(loaded.as_ref(), basis, &table);
+            drop(table);
+            if !script.is_empty() {
+                hub.nft(&script)?;
             }
-            if current.is_none() {
-                network.hub.sysctl("ipv4/ip_forward", "1")?;
-                network.hub.ip(include_str!("../../assets/hub.ip"))?;
+            if loaded.is_none() {
+                // The kernel may have no IPv6 at all.
+                let _ = hub.sysctl("ipv6/conf/default/disable_ipv6", "1");
+                hub.sysctl("ipv4/tcp_tw_reuse", "1")?;
+                hub.sysctl("ipv4/ip_forward", "1")?;
+                hub.ip(include_str!("../../assets/hub.ip"))?;
             }
-            *current = Some(wanted);
+            *loaded = Some(wanted);
             Ok(())
         })
         .await
     }
 
-    pub async fn set_egress(self: &Arc<Self>, egress: Egress) -> io::Result<()> {
-        *self.egress.lock() = egress;
+    /// Nothing is loaded until the first workload needs it.
+    pub async fn update(self: &Arc<Self>) -> io::Result<()> {
         if self.way_out.lock().is_none() {
             return Ok(());
         }
         self.configure(None).await
+    }
+
+    pub async fn set_egress(self: &Arc<Self>, egress: Egress) -> io::Result<()> {
+        *self.egress.lock() = egress;
+        self.update().await
+    }
+
+    /// Closes each address that the host gains, as it gains it.
+    pub fn follow_host(self: &Arc<Self>) -> io::Result<()> {
+        let (mut changes, network) = (own::Changes::subscribe()?, self.clone());
+        tokio::spawn(async move {
+            loop {
+                changes.next().await;
+                if let Err(error) = network.update().await {
+                    crate::complain!("cannot update the firewall: {error}");
+                }
+            }
+        });
+        Ok(())
     }
 
     /// Starts what a link will need, in the background.
@@ -109,7 +141,12 @@ impl Network {
         });
     }
 
-    pub async fn link(self: &Arc<Self>, for_job: bool) -> io::Result<Link> {
+    /// The rules of its namespace and owner are in force before anything can run on it.
+    pub async fn link(
+        self: &Arc<Self>,
+        for_job: bool,
+        owner: &crate::protocol::Owner,
+    ) -> io::Result<Link> {
         let mut way_out = self.way_out();
         let spare = self.spares.lock()[usize::from(for_job)].take();
         let made = match spare {
@@ -120,6 +157,8 @@ impl Network {
             Some(link) => link,
             None => self.make_link(for_job).await?,
         };
+        (self.zones).join(link.address, &owner.namespace, &owner.name)?;
+        self.configure(None).await?;
         let _ =
             tokio::time::timeout(Duration::from_secs(10), way_out.wait_for(Option::is_some)).await;
         Ok(link)
@@ -169,31 +208,10 @@ impl Network {
     }
 }
 
-impl Firewall {
-    fn rules(&self) -> String {
-        let elements = |items: Vec<String>| match items.is_empty() {
-            true => String::new(),
-            false => format!("elements = {{ {} }}", items.join(", ")),
-        };
-        let [private, allowed] = [Egress::private_ranges(), &self.egress.allowed].map(|ranges| {
-            let v4 = ranges.iter().filter(|range| range.addr().is_ipv4());
-            elements(v4.map(|range| range.trunc().to_string()).collect())
-        });
-        let mirrors = self
-            .mirrors
-            .iter()
-            .map(|it| format!("{} . {}", it.ip(), it.port()));
-        include_str!("../../assets/hub.nft")
-            .replace("{private}", &private)
-            .replace("{allowed}", &allowed)
-            .replace("{mirrors}", &elements(mirrors.collect()))
-    }
-}
-
 impl Hosts {
     fn take(&mut self, for_job: bool) -> io::Result<u16> {
         for _ in 0..HALF {
-            // Clear of the bridge's own address and of the broadcast address.
+            // Clear of the hub's own address and of the broadcast address.
             self.turn = (self.turn + 1) % (HALF - 3);
             let host = self.turn + 2 + if for_job { HALF } else { 0 };
             if self.used.insert(host) {
@@ -244,6 +262,7 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
+        self.network.zones.lock().members.remove(&self.address);
         self.network.hosts.lock().used.remove(&self.host());
     }
 }

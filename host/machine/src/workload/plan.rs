@@ -140,7 +140,7 @@ impl Needs<'_> {
 
     /// Lets a job reach the mirrors, and returns their lines for its /etc/hosts.
     async fn open_mirrors(&self, network: &Arc<Network>, link: &mut Link) -> io::Result<String> {
-        let (mirrors, egress) = (&self.settings.tools.mirrors, &self.settings.egress);
+        let mirrors = &self.settings.tools.mirrors;
         let (mut hosts, mut addresses) = (String::new(), BTreeSet::new());
         for url in [&mirrors.npm, &mirrors.pip, &mirrors.cargo]
             .into_iter()
@@ -159,7 +159,6 @@ impl Needs<'_> {
         for address in addresses.extract_if(.., |address| address.ip().is_loopback()) {
             link.relay(address.into())?;
         }
-        addresses.retain(|address| !egress.permits((*address.ip()).into()));
         network.configure(Some(addresses)).await?;
         Ok(hosts)
     }

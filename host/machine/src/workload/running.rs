@@ -16,6 +16,7 @@ use super::init::{Order, Report};
 use super::launcher::Scratch;
 use super::network::Link;
 use crate::disks::Lease;
+use crate::protocol::Shortage;
 use crate::wire::Connection;
 
 const KILL_TIME: Duration = Duration::from_secs(5);
@@ -31,6 +32,11 @@ pub struct Workload {
     /// Dropped before the cgroup, which it reads a last time.
     pub(super) _tracked: crate::figures::Tracked,
     pub(super) cgroup: Cgroup,
+    pub(super) space: super::Watch,
+    /// The folders that outlast it, and are emptied if it is stopped for their size.
+    pub(super) spoils: Vec<std::path::PathBuf>,
+    /// Init's last word, kept in case the wait for the rest of the news is cancelled.
+    pub(super) ended: Option<std::io::Result<Report>>,
     pub(super) _link: Option<Link>,
     pub(super) _folders: Vec<Scratch>,
 }
@@ -39,6 +45,7 @@ pub struct Exit {
     pub success: bool,
     /// As a shell has it.
     pub status: Option<i32>,
+    pub shortage: Option<Shortage>,
     pub message: String,
 }
 
@@ -48,14 +55,12 @@ pub enum News {
 }
 
 impl Workload {
-    pub fn meter(&self) -> super::Meter {
-        self.cgroup.meter()
-    }
-
     /// May be cancelled.
     pub async fn news(&mut self) -> News {
-        let report = self.init.receive().await;
-        let success = matches!(report, Ok(Report::Status(0)));
+        let report = self.next_report().await;
+        let is_over = !matches!(report, Ok(Report::Sockets(_)));
+        let shortage = is_over.then(|| self.shortage()).flatten();
+        let success = matches!(report, Ok(Report::Status(0))) && shortage.is_none();
         let status = match report {
             Ok(Report::Status(status)) => Some(status),
             _ => None,
@@ -64,16 +69,39 @@ impl Workload {
             Ok(Report::Sockets(sockets)) => return News::Listening(sockets),
             _ if let Some(cause) = self.disk.as_ref().and_then(Lease::interruption) => cause,
             Ok(Report::NotStarted(cause)) => format!("the command could not be started: {cause}"),
-            _ if !success && let Some(limit) = self.cgroup.exceeded_memory() => {
-                format!("the command ran out of memory and was killed; {limit}")
-            }
+            _ if let Some(shortage) = &shortage => shortage.message().into(),
             Ok(Report::Status(status)) => describe(status),
             Err(_) => describe(128 + libc::SIGKILL),
         };
         News::Exit(Exit {
             success,
             status,
+            shortage,
             message,
+        })
+    }
+
+    /// One that has run short of something is as good as ended, and is killed when it is finished.
+    async fn next_report(&mut self) -> std::io::Result<Report> {
+        let stopped = || Err(std::io::ErrorKind::Interrupted.into());
+        if self.ended.is_none() {
+            self.ended = Some(tokio::select! {
+                report = self.init.receive() => report,
+                () = self.cgroup.starved() => stopped(),
+                () = self.space.exceeded() => stopped(),
+            });
+        }
+        if matches!(self.ended, Some(Ok(Report::Status(_)))) && !self.spoils.is_empty() {
+            self.space.settle().await;
+        }
+        self.ended.take().unwrap_or_else(stopped)
+    }
+
+    fn shortage(&self) -> Option<Shortage> {
+        self.space.verdict().or_else(|| {
+            let limit = self.cgroup.exceeded_memory()?;
+            let message = format!("the command ran out of memory and was killed; {limit}");
+            Some(Shortage::Memory(message))
         })
     }
 
@@ -109,6 +137,9 @@ impl Workload {
             let _ = child.wait().await;
         }
         let _ = timeout(KILL_TIME, self.output).await;
+        if self.space.verdict().is_some() {
+            self.space.empty(self.spoils).await;
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Keeps slirp4netns running, which joins the workloads' bridge to the world.
+//! Keeps slirp4netns running, which joins the workloads' hub to the world.
 
 use std::fs::File;
 use std::io;

@@ -19,7 +19,7 @@ async fn a_private_address_is_reached_only_as_a_mirror_or_when_allowed() {
         return assert!(state.message.contains("/dev/net/tun"), "{state:?}");
     }
     let set_up = format!(
-        "ip link set lo up; ip address add {PRIVATE} dev lo; ip address add {PUBLIC} dev lo"
+        "ip link set lo up; ip address add {PRIVATE} dev lo; ip route add local {PUBLIC} dev lo"
     );
     if ran_in_own_namespaces(&set_up) {
         return;

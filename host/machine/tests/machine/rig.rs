@@ -269,6 +269,7 @@ pub async fn eventually(holds: impl Fn() -> bool) {
 
 pub fn command(script: &str) -> Command {
     Command {
+        resources: Default::default(),
         secret_files: Vec::new(),
         checkout: "src".into(),
         dir: String::new(),

@@ -36,6 +36,8 @@ pub struct DefinitionSpec {
         inner(regex(pattern = r"^\.spec(\.[A-Za-z0-9_-]+)+$"))
     )]
     pub unique_fields: Vec<String>,
+    /// Counts its objects against their namespace's limits.
+    pub claims: Option<super::ClaimRules>,
     /// The Composition for composites that choose none.
     pub default_composition_ref: Option<Reference>,
     /// The Composition for all composites, whatever they choose.

@@ -2,6 +2,7 @@
 
 mod access;
 mod approval;
+mod claims;
 mod composite;
 mod composition;
 mod definition;
@@ -18,8 +19,8 @@ use serde_json::{Value, json};
 use setpoint_structural::structural_schema;
 
 pub use {
-    access::*, approval::*, composite::*, composition::*, definition::*, drain::*, plugin::*,
-    policy::*, secret::*, webhook::*, workflow::*,
+    access::*, approval::*, claims::*, composite::*, composition::*, definition::*, drain::*,
+    plugin::*, policy::*, secret::*, webhook::*, workflow::*,
 };
 
 /// The group of the core's kinds and of its built-in packages'.

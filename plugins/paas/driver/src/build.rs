@@ -87,7 +87,7 @@ impl Build<'_> {
             }
             Unit::Current(state) if state.phase == Phase::Failed => {
                 return Ok(Outcome::Failed(
-                    "FetchFailed",
+                    crate::bounds::reason(&state, "FetchFailed"),
                     format!("cannot fetch the source: {}", state.message),
                 ));
             }
@@ -171,9 +171,12 @@ impl Build<'_> {
             Unit::Current(state) if state.phase == Phase::Ready => return Ok(None),
             Unit::Current(state) if state.phase == Phase::Failed => {
                 return Ok(Some(Outcome::Failed(
-                    "BuildFailed",
+                    crate::bounds::reason(&state, "BuildFailed"),
                     format!("the build failed: {}; see its log", state.message),
                 )));
+            }
+            Unit::Current(state) if state.message.starts_with("waiting its turn") => {
+                return Ok(Some(Outcome::Working("Queued", state.message)));
             }
             Unit::Current(_) | Unit::Stopping => {}
             Unit::Due => {

@@ -24,6 +24,7 @@ pub fn command(
     };
     machine::Command {
         checkout: checkout.into(),
+        resources: crate::bounds::resources(Default::default()),
         dir: dir.into(),
         script: format!("{prelude}{script}"),
         disk: None,

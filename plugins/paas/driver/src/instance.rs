@@ -14,16 +14,18 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
         Unit::Stopping => return Ok(Survey::stopping()),
         Unit::Due => return start(object),
     };
+    let shortage = crate::bounds::shortage(&state);
     let reason = match state.phase {
         Phase::Ready if state.asleep => "Sleeping",
         Phase::Ready => "Healthy",
         Phase::Working => "Starting",
-        Phase::Failed | Phase::Stopping => "Unhealthy",
+        Phase::Failed | Phase::Stopping => crate::bounds::reason(&state, "Unhealthy"),
     };
     Ok(Survey::new(
         InstanceStatus {
             exits: state.exits,
             asleep: state.asleep,
+            shortage,
         },
         Condition::ready(state.phase == Phase::Ready, reason, state.message),
     ))
@@ -42,6 +44,7 @@ fn start(object: &Object) -> Result<Survey, Failure> {
         probe: match spec.health_path {
             _ if !spec.listens => Probe::Running,
             Some(path) => Probe::Http(path),
+            None if spec.any_port => Probe::AnyPort,
             None => Probe::Connect,
         },
         stop_grace_seconds: spec.shutdown_grace_seconds,
@@ -57,8 +60,10 @@ pub fn app_command(spec: &InstanceSpec) -> Command {
         env.entry("NODE_ENV".into())
             .or_insert(EnvValue::Text("production".into()));
     }
+    env.extend((spec.port).map(|port| ("PORT".into(), EnvValue::Text(port.to_string()))));
     let start = &spec.start;
     Command {
+        resources: crate::bounds::resources(spec.resources),
         disk: spec.disk.clone().map(|disk| Mount {
             disk: disk.name,
             path: disk.mount_path,

@@ -1,6 +1,7 @@
 //! Realizes Branch, Build, Disk, Instance, Task and Route through the `machine` capability.
 
 mod abandoned;
+mod bounds;
 mod branch;
 mod build;
 mod checkout;
@@ -9,6 +10,7 @@ mod detect;
 mod disk;
 mod images;
 mod instance;
+mod name;
 mod route;
 mod scaler;
 mod task;
@@ -30,7 +32,7 @@ fn survey(Drive { object, now, .. }: &Drive) -> Result<Survey, Failure> {
         "Disk" => disk::survey(object),
         "Task" => task::survey(object),
         "Instance" => instance::survey(object),
-        "Route" => route::survey(object),
+        "Route" => name::survey(object),
         other => Err(Failure::new(
             "UnknownKind",
             format!(
@@ -48,7 +50,7 @@ fn units(object: &Object) -> &'static [Kind] {
         "Disk" => &[Kind::Disk],
         "Task" => &[Kind::Task],
         "Instance" => &[Kind::Process],
-        "Route" => &[Kind::Route],
+        "Route" => &[Kind::Name, Kind::Route],
         _ => &[],
     }
 }
@@ -62,6 +64,9 @@ impl Driver for Paas {
         let object = &request.object;
         if object.kind == "Scaler" {
             return scaler::observe(request);
+        }
+        if bounds::is_one(object) {
+            return bounds::observe(object);
         }
         let survey = survey(request)?;
         let mut exists = false;
@@ -91,6 +96,10 @@ impl Driver for Paas {
     }
 
     fn apply(request: &Drive, _: &Observation<bool>) -> Result<Option<String>, Failure> {
+        bounds::confine()?;
+        if bounds::is_one(&request.object) {
+            return Ok(None);
+        }
         let name = &request.object.metadata.name;
         survey(request)?
             .steps
@@ -100,6 +109,9 @@ impl Driver for Paas {
     }
 
     fn delete(request: &Drive) -> Result<(), Failure> {
+        if bounds::is_one(&request.object) {
+            return bounds::confine();
+        }
         units(&request.object)
             .iter()
             .try_for_each(|kind| machine::remove(*kind, &request.object.metadata.name))

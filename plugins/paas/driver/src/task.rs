@@ -16,7 +16,7 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
         Some(state) if state.tag == *tag => state,
         _ if earlier.started_at.is_some() => {
             let message = "the machine has no record of how it ended; it is not run again";
-            return Ok(failed(earlier, message));
+            return Ok(failed(earlier, "Failed", message));
         }
         _ => return start(object),
     };
@@ -26,16 +26,19 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
         exit_code: run.exit_code,
     });
     let ready = match state.phase {
-        Phase::Failed => return Ok(failed(status, &state.message)),
+        Phase::Failed => {
+            let reason = crate::bounds::reason(&state, "Failed");
+            return Ok(failed(status, reason, &state.message));
+        }
         Phase::Ready => Condition::ready(true, "Succeeded", state.message),
         Phase::Working | Phase::Stopping => Condition::ready(false, "Running", state.message),
     };
     Ok(Survey::new(status, ready))
 }
 
-fn failed(status: TaskStatus, message: &str) -> Survey {
-    let mut survey = Survey::new(status, Condition::ready(false, "Failed", message));
-    let stalled = Condition::stalled("Failed", message);
+fn failed(status: TaskStatus, reason: &str, message: &str) -> Survey {
+    let mut survey = Survey::new(status, Condition::ready(false, reason, message));
+    let stalled = Condition::stalled(reason, message);
     survey.conditions.push(stalled);
     survey
 }

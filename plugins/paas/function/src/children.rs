@@ -53,6 +53,9 @@ impl Pass<'_> {
             env: deploy.config().env.clone(),
             secret_files: deploy.config().secret_files.clone(),
             listens: template.r#type != ServiceType::Worker,
+            any_port: template.r#type == ServiceType::Private && template.ports.is_empty(),
+            resources: template.resources,
+            port: template.ports.first().copied(),
             health_path: template.health_check.path.clone(),
             shutdown_grace_seconds: template.shutdown_grace_seconds,
         })
@@ -85,6 +88,8 @@ impl Pass<'_> {
         ))
         .then(|| RouteSpec {
             deploy: deploy.name.clone(),
+            private: status.template.r#type == ServiceType::Private,
+            ports: status.template.ports.clone(),
             instances: self
                 .instances(deploy)
                 .into_iter()

@@ -15,6 +15,7 @@ mod retention;
 mod rollout;
 mod runs;
 mod scaling;
+mod shortage;
 mod sleep;
 mod sources;
 mod stopping;

@@ -22,6 +22,7 @@ impl Pass<'_> {
         answer.conditions.extend(self.conditions());
         answer.conditions.extend(self.lost_branch());
         answer.conditions.extend(self.full_disk());
+        answer.conditions.extend(self.shortage_condition());
         answer.desired.children.extend(self.children());
         answer.run_again_at = self.history.unfinished().and_then(|deploy| {
             let times = [

@@ -231,7 +231,8 @@ impl Pass<'_> {
             waiting.extend(state.map(|state| format!("{name}: {state}")));
         }
         if let Some(message) = crashing {
-            return Err(Hold::Failed("Crashed".into(), message));
+            let (reason, message) = self.shortage(deploy).unwrap_or(("Crashed".into(), message));
+            return Err(Hold::Failed(reason, message));
         }
         let Some(first) = waiting.first() else {
             return Ok(exits);
@@ -246,10 +247,16 @@ impl Pass<'_> {
                 ),
             ));
         }
+        if let Some((reason, message)) = self.shortage(deploy) {
+            return Err(Hold::Failed(reason, message));
+        }
         let check = &deploy.status.template.health_check;
         let expected = match &check.path {
             _ if deploy.status.template.r#type == ServiceType::Worker => "keep running".into(),
             Some(path) => format!("answer GET {path} on $PORT with 2xx or 3xx"),
+            None if instances.iter().any(|(_, spec)| spec.any_port) => {
+                "listen on some port of $HOST".into()
+            }
             None => "listen on $HOST:$PORT".into(),
         };
         let message = format!(

@@ -143,6 +143,15 @@ pub struct InstanceSpec {
     pub secret_files: SecretFiles,
     /// Whether it must accept connections on $PORT to be healthy.
     pub listens: bool,
+    /// Whether accepting connections on another port will do.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub any_port: bool,
+    /// What it may use.
+    #[serde(default, skip_serializing_if = "crate::Resources::is_empty")]
+    pub resources: crate::Resources,
+    /// Its $PORT, whatever its environment says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<u16>,
     /// The path that must answer 2xx or 3xx.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub health_path: Option<String>,
@@ -159,4 +168,7 @@ pub struct InstanceStatus {
     /// Whether it is stopped until its Service's next request.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub asleep: bool,
+    /// What its last run ran out of, if that is how it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortage: Option<crate::Shortage>,
 }

@@ -16,6 +16,9 @@ pub struct JobSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 16384))]
     pub command: Option<String>,
+    /// What a one-off command may use. The Service's, unless given.
+    #[serde(default, skip_serializing_if = "crate::Resources::is_empty")]
+    pub resources: crate::Resources,
     /// What caused it: a request, a cron service's schedule, or a Deploy.
     #[serde(default)]
     pub trigger: JobTrigger,

@@ -14,8 +14,10 @@ mod hooks;
 mod image_name;
 mod ingress;
 mod job;
+mod network_policy;
 mod preview;
 mod quantity;
+mod quota;
 mod resources;
 mod route;
 mod scaling;
@@ -45,11 +47,13 @@ pub use ingress::{
 pub use job::{
     ExecSpec, ExecStatus, JobPhase, JobSpec, JobStatus, JobTrigger, PreDeploy, TaskSpec, TaskStatus,
 };
+pub use network_policy::{Destination, NetworkPolicySpec, NetworkPolicyStatus, Peer};
 pub use preview::{
     PreviewSpec, PreviewStatus, Previews, PullRequest, branch_preview, pull_request_preview,
 };
 pub use quantity::Quantity;
-pub use resources::Resources;
+pub use quota::{QuotaSpec, QuotaStatus, Used};
+pub use resources::{OUT_OF_DISK, OUT_OF_MEMORY, Resources, Shortage};
 pub use route::{Breach, RouteCanary, RouteSpec, RouteStatus, Site};
 pub use scaling::{Autoscaling, ScalerSpec, ScalerStatus};
 pub use service::{

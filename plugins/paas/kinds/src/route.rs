@@ -10,6 +10,12 @@ use crate::{DomainStatus, Ingress};
 pub struct RouteSpec {
     /// The Deploy that takes the traffic.
     pub deploy: String,
+    /// It is reached only by name, from inside the machine.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub private: bool,
+    /// The only ports that are reached by name. Any when absent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ports: Vec<u16>,
     /// The Instances that share it, while they are healthy.
     pub instances: Vec<String>,
     /// Files to serve in place of Instances.

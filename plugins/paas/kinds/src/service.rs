@@ -49,7 +49,7 @@ pub struct ServiceSpec {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Template {
-    /// web answers HTTP on $PORT, static serves files, worker runs with no URL, and cron runs on a schedule.
+    /// web answers HTTP on $PORT, private is reached only by name, static serves files, worker runs with no URL, and cron runs on a schedule.
     #[serde(default)]
     pub r#type: ServiceType,
     /// Where the code comes from.

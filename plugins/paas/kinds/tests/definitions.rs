@@ -94,6 +94,16 @@ fn definitions_match_the_structs() {
         "The record of one release of a Service. Create one to deploy.",
         Some(with_room),
     );
+    check::<QuotaSpec, QuotaStatus>(
+        "quotas",
+        "What a namespace may use. It has one, named default.",
+        Some(json!({"type": "string", "enum": ["default"]})),
+    );
+    check::<NetworkPolicySpec, NetworkPolicyStatus>(
+        "networkpolicies",
+        "Opens or narrows who reaches a namespace's Services, and what they reach.",
+        None,
+    );
     check::<BranchSpec, BranchStatus>(
         "branches",
         "The head of a branch that a Service follows.",

@@ -1,10 +1,13 @@
 //! The checks on a Service or an EnvGroup that its schema cannot make.
 
+mod claims;
 mod disks;
 mod env;
 mod images;
 mod ingress;
 mod jobs;
+mod network;
+mod resources;
 mod scaling;
 mod source;
 
@@ -24,7 +27,10 @@ struct Settings {
 fn review(request: Review<Settings>) -> Verdict {
     match (&*request.object.api_version, &*request.object.kind) {
         (API_VERSION, "Disk") => return disks::review(&request),
-        (API_VERSION, "Job") => return jobs::review(&request),
+        (API_VERSION, "Job") if request.operation != Operation::Delete => {
+            return in_turn(&request, &[jobs::review, claims::fill_job]);
+        }
+        (API_VERSION, "NetworkPolicy") => return network::review(&request),
         _ => {}
     }
     // A Policy matches kinds by name, and another group may have a Service too.
@@ -55,12 +61,19 @@ fn review(request: Review<Settings>) -> Verdict {
         jobs::check_service(spec),
         disks::check_service(spec),
         ingress::check(spec, request.settings.domain.as_deref()),
+        resources::check(spec),
         unused_settings(spec),
     ];
     match found.into_iter().flatten().collect() {
-        Verdict::Allow => disks::review_claim(&request),
+        Verdict::Allow => in_turn(&request, &[claims::review_disk_size, disks::review_claim]),
         denial => denial,
     }
+}
+
+/// The first verdict that does more than allow.
+fn in_turn(request: &Review<Settings>, reviews: &[fn(&Review<Settings>) -> Verdict]) -> Verdict {
+    let mut verdicts = reviews.iter().map(|review| review(request));
+    (verdicts.find(|verdict| !matches!(verdict, Verdict::Allow))).unwrap_or(Verdict::Allow)
 }
 
 /// Settings that this type of Service would otherwise accept and ignore.

@@ -30,6 +30,7 @@ impl Pass<'_> {
         };
         if let Some(tick) = due.filter(|_| !is_paused && !self.runs.jobs.iter().any(waits)) {
             let spec = JobSpec {
+                resources: Default::default(),
                 service: self.service.name.clone(),
                 command: None,
                 trigger: JobTrigger::Schedule,

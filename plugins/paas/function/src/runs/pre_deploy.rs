@@ -21,6 +21,7 @@ impl Pass<'_> {
         };
         if status.phase != Phase::PreDeploy {
             let spec = JobSpec {
+                resources: Default::default(),
                 service: self.service.name.clone(),
                 command: Some(step.command.clone()),
                 trigger: JobTrigger::PreDeploy,

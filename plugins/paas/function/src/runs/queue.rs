@@ -101,6 +101,9 @@ impl Pass<'_> {
         if let Some(command) = &job.spec.command {
             instance.start.command.clone_from(command);
         }
+        if job.lane().is_none() {
+            instance.resources = job.spec.resources;
+        }
         let lanes = &self.runs.lanes;
         let mut ahead = lanes
             .iter()

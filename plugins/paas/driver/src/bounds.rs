@@ -1,0 +1,165 @@
+//! Quota and NetworkPolicy: what confines a namespace on the machine.
+//!
+//! Each is made of all that the namespace has of its kind, and is put in force before any unit is put. So
+//! nothing runs without them, in whatever order objects are driven after a restart.
+
+use paas_kinds::{
+    API_VERSION, NetworkPolicySpec, Quantity, QuotaSpec, QuotaStatus, Used, fingerprint,
+};
+use setpoint_sdk::machine::{
+    Bounds, Budget, Destination, NetworkRule, Peer, Resources, Shortage, State,
+};
+use setpoint_sdk::objects;
+use setpoint_sdk::prelude::*;
+
+use crate::unit::Survey;
+
+const QUOTA: &str = "Quota";
+const NETWORK_POLICY: &str = "NetworkPolicy";
+
+/// Bounds that the machine does not have yet.
+struct Due {
+    revision: u64,
+    tag: String,
+    bounds: Bounds,
+}
+
+pub fn is_one(object: &Object) -> bool {
+    [QUOTA, NETWORK_POLICY].contains(&object.kind.as_str())
+}
+
+/// Puts the namespace's bounds in force.
+pub fn confine() -> Result<(), Failure> {
+    for kind in [QUOTA, NETWORK_POLICY] {
+        if let Some(due) = due(kind)? {
+            machine::confine(due.revision, &due.tag, &due.bounds)?;
+        }
+    }
+    Ok(())
+}
+
+/// What is seen is whether the machine is behind.
+pub fn observe(object: &Object) -> Result<Observation<bool>, Failure> {
+    let is_due = due(&object.kind)?.is_some();
+    let survey = match is_due {
+        true => Survey::waiting("Applying", "not in force yet"),
+        false => Survey::new(json!({}), Condition::ready(true, "InForce", "in force")),
+    };
+    let is_deleted = object.metadata.deletion_timestamp.is_some();
+    Ok(Observation {
+        status: match object.kind.as_str() {
+            QUOTA => json!(QuotaStatus { used: used()? }),
+            _ => survey.status,
+        },
+        conditions: survey.conditions,
+        ..Observation::new(Identity::Local, is_due == is_deleted, is_due)
+    })
+}
+
+fn due(kind: &str) -> Result<Option<Due>, Failure> {
+    let (revision, mut all) = objects::all(API_VERSION, kind)?;
+    all.retain(|object| object.metadata.deletion_timestamp.is_none());
+    let tag = fingerprint(&Vec::from_iter(
+        all.iter()
+            .map(|it| (&it.metadata.uid, it.metadata.generation)),
+    ));
+    let in_force = machine::confined()?;
+    let bounds = match kind {
+        QUOTA if in_force.budget.as_ref() != Some(&tag) => {
+            let spec = all.first().map(|quota| quota.spec.parse()).transpose()?;
+            Bounds::Budget(budget(spec.unwrap_or_default()))
+        }
+        NETWORK_POLICY if in_force.network.as_ref() != Some(&tag) => {
+            Bounds::Network(all.iter().map(rule).collect::<Result<_, _>>()?)
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(Due {
+        revision,
+        tag,
+        bounds,
+    }))
+}
+
+pub fn resources(given: paas_kinds::Resources) -> Resources {
+    Resources {
+        cpu_millis: given.cpu.map(Quantity::millis),
+        memory_bytes: given.memory.map(Quantity::units),
+    }
+}
+
+/// For a unit that has failed: what it ran out of, if that is why.
+pub fn reason(state: &State, otherwise: &'static str) -> &'static str {
+    match state.shortage.as_ref().map(describe) {
+        Some((reason, message)) if message == state.message => reason,
+        _ => otherwise,
+    }
+}
+
+pub fn shortage(state: &State) -> Option<paas_kinds::Shortage> {
+    let (reason, message) = describe(state.shortage.as_ref()?);
+    Some(paas_kinds::Shortage {
+        reason: reason.into(),
+        message: message.into(),
+    })
+}
+
+fn describe(shortage: &Shortage) -> (&'static str, &str) {
+    match shortage {
+        Shortage::Memory(message) => (paas_kinds::OUT_OF_MEMORY, message),
+        Shortage::Disk(message) => (paas_kinds::OUT_OF_DISK, message),
+    }
+}
+
+fn budget(quota: QuotaSpec) -> Budget {
+    Budget {
+        resources: resources(paas_kinds::Resources {
+            cpu: Some(quota.cpu),
+            memory: Some(quota.memory),
+        }),
+        scratch_bytes: quota.scratch.unwrap_or(quota.disk).units(),
+        jobs_at_once: quota.builds,
+    }
+}
+
+fn rule(object: &Object) -> Result<NetworkRule, Failure> {
+    let spec: NetworkPolicySpec = object.spec.parse()?;
+    let peers = |peers: Vec<paas_kinds::Peer>| {
+        let each = peers.into_iter().map(|peer| Peer {
+            namespace: Some(
+                peer.namespace
+                    .unwrap_or_else(|| object.metadata.namespace.clone()),
+            )
+            .filter(|it| it != "*"),
+            owner: peer.service,
+            ports: peer.ports,
+        });
+        Vec::from_iter(each)
+    };
+    let destinations = |all: Vec<paas_kinds::Destination>| {
+        let each = all.into_iter().map(|to| Destination {
+            range: to.cidr,
+            ports: to.ports,
+        });
+        Vec::from_iter(each)
+    };
+    Ok(NetworkRule {
+        owners: spec.services,
+        allow_from: peers(spec.allow_from),
+        only_from: spec.only_from.map(peers),
+        allow_to: destinations(spec.allow_to),
+        only_to: spec.only_to.map(destinations),
+    })
+}
+
+fn used() -> Result<Used, Failure> {
+    let claimed = objects::claimed()?;
+    let of = |name: &str| Quantity::from_millis(claimed.get(name).copied().unwrap_or_default());
+    Ok(Used {
+        cpu: of("cpu"),
+        memory: of("memory"),
+        disk: of("disk"),
+        instances: of("instances").units(),
+        network_policies: of("networkPolicies").units(),
+    })
+}

@@ -1,0 +1,70 @@
+//! Helps the Quota to count what one object asks for through another.
+
+use paas_kinds::{API_VERSION, Quantity, QuotaSpec, QuotaStatus};
+use setpoint_sdk::prelude::*;
+
+/// A one-off Job takes its Service's resources into its own spec, where they are counted.
+pub fn fill_job(request: &Review<crate::Settings>) -> Verdict {
+    const SERVICE: &str = "claims/service";
+    let spec = &request.object.spec;
+    if spec["trigger"] != "manual" || !spec["command"].is_string() {
+        let message = "a run of a cron service has the Service's resources; remove this";
+        let has_own = spec["resources"].is_object();
+        return Verdict::from_iter(has_own.then(|| Violation::new("spec.resources", message)));
+    }
+    let usual = match (&request.old_object, request.required.get(SERVICE)) {
+        (Some(old), _) => &old.spec["resources"],
+        (None, Some(found)) => found.first().map_or(&Value::Null, |service| {
+            match &service.status["memory"]["live"]["template"] {
+                Value::Null => &service.spec["resources"],
+                live => &live["resources"],
+            }
+        }),
+        (None, None) => {
+            let name = spec["service"].as_str().unwrap_or_default();
+            return Verdict::require([Requirement::named(SERVICE, API_VERSION, "Service", name)]);
+        }
+    };
+    let mut missing = usual.as_object().cloned().unwrap_or_default();
+    missing.retain(|name, _| spec["resources"][name].is_null());
+    match missing.is_empty() {
+        true => crate::resources::check(spec).into_iter().collect(),
+        false => Verdict::mutate(json!({"spec": {"resources": missing}})),
+    }
+}
+
+/// The Disk is what is counted, without a race. This only refuses at once a Service whose Disk would be refused later.
+pub fn review_disk_size(request: &Review<crate::Settings>) -> Verdict {
+    const KEYS: [&str; 2] = ["claims/quota", "claims/disk"];
+    let disk = &request.object.spec["disk"];
+    let is_new = (request.old_object.as_ref()).is_none_or(|old| old.spec["disk"] != *disk);
+    let size = Quantity::deserialize(&disk["size"]).ok().filter(|_| is_new);
+    let Some((size, name)) = size.zip(disk["name"].as_str()) else {
+        return Verdict::allow();
+    };
+    let [Some(quota), Some(stored)] = KEYS.map(|key| Some(request.required.get(key)?.first()))
+    else {
+        return Verdict::require([
+            Requirement::named(KEYS[0], API_VERSION, "Quota", "default"),
+            Requirement::named(KEYS[1], API_VERSION, "Disk", name),
+        ]);
+    };
+    let stored = stored.and_then(|disk| Quantity::deserialize(&disk.spec["size"]).ok());
+    let more = size
+        .millis()
+        .saturating_sub(stored.unwrap_or_default().millis());
+    let spec: QuotaSpec = quota
+        .and_then(|it| it.spec.parse().ok())
+        .unwrap_or_default();
+    let status: QuotaStatus = quota
+        .and_then(|it| it.status.parse().ok())
+        .unwrap_or_default();
+    let (used, limit) = (status.used.disk, spec.disk);
+    if more == 0 || used.millis().saturating_add(more) <= limit.millis() {
+        return Verdict::allow();
+    }
+    let message = format!(
+        "the namespace has used {used} of its disk quota of {limit}; ask for less, free some, or have an administrator raise the limit"
+    );
+    Verdict::deny("spec.disk.size", message)
+}

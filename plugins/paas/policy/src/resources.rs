@@ -1,0 +1,56 @@
+//! Checks of `spec.resources`, `spec.ports` and of what a private Service cannot have.
+
+use paas_kinds::{Quantity, Resources};
+use setpoint_sdk::prelude::*;
+
+/// The kernel cannot ration less, and a container does not start in less.
+const LEAST_CPU: Quantity = Quantity::from_millis(10);
+const LEAST_MEMORY: Quantity = Quantity::from_units(16 << 20);
+
+pub fn check(spec: &Value) -> Vec<Violation> {
+    let Resources { cpu, memory } = Resources::deserialize(&spec["resources"]).unwrap_or_default();
+    let (r#type, has_ports) = (
+        spec["type"].as_str().unwrap_or("web"),
+        spec["ports"][0].is_u64(),
+    );
+    let port = &spec["env"]["PORT"];
+    let rules = [
+        (
+            cpu.is_some_and(|cpu| cpu < LEAST_CPU),
+            "spec.resources.cpu",
+            "must be at least 10m, a hundredth of a core",
+        ),
+        (
+            memory.is_some_and(|memory| memory < LEAST_MEMORY),
+            "spec.resources.memory",
+            "must be at least 16Mi; a number without a suffix counts bytes, and m is a thousandth",
+        ),
+        (
+            r#type == "static" && (cpu.is_some() || memory.is_some()),
+            "spec.resources",
+            "a static site starts no process; remove this",
+        ),
+        (
+            has_ports && !["web", "private"].contains(&r#type),
+            "spec.ports",
+            "only a web or a private service is reached by name; remove this, or use type private",
+        ),
+        (
+            has_ports
+                && !port.is_null()
+                && *port != spec["ports"][0]
+                && *port != spec["ports"][0].to_string().as_str(),
+            "spec.env.PORT",
+            "the first of spec.ports is $PORT; remove this, or make them agree",
+        ),
+        (
+            r#type == "private" && spec["build"]["publishDir"].is_string(),
+            "spec.build.publishDir",
+            "a private service serves no files; remove this, or use type static",
+        ),
+    ];
+    let broken = rules.into_iter().filter(|(broken, ..)| *broken);
+    broken
+        .map(|(_, path, message)| Violation::new(path, message))
+        .collect()
+}
