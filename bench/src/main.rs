@@ -10,6 +10,7 @@ mod load;
 mod objects;
 mod plane;
 mod process;
+mod proxies;
 mod report;
 mod run;
 mod sections;

@@ -22,6 +22,7 @@ struct Installation {
     server: Option<Process>,
     binary: PathBuf,
     cache: PathBuf,
+    flags: &'static [&'static str],
     /// The API's, and the gateway's for HTTP and HTTPS.
     ports: [u16; 3],
     folder: TempDir,
@@ -29,7 +30,12 @@ struct Installation {
 
 impl Setpoint {
     pub async fn start(run: &Run) -> Result<Self> {
+        Self::start_with(run, &[]).await
+    }
+
+    pub async fn start_with(run: &Run, flags: &'static [&'static str]) -> Result<Self> {
         let mut installation = Installation {
+            flags,
             server: None,
             binary: run.binary.clone(),
             cache: run.cache(),
@@ -84,7 +90,7 @@ impl Installation {
 
     fn serve(&mut self) -> Result<&mut Process> {
         let mut command = self.command("serve");
-        command.arg("--tls");
+        command.arg("--tls").args(self.flags);
         for (flag, port) in ["listen", "http", "https"].iter().zip(self.ports) {
             command.arg(format!("--{flag}=127.0.0.1:{port}"));
         }

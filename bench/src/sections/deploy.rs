@@ -17,7 +17,7 @@ use crate::timing::{Samples, in_time, millis, retry};
 use crate::watch::Watch;
 
 const SERVICES: &str = "/api/v1/namespaces/default/services";
-const GREETING: &str = "Hello from Setpoint";
+pub const GREETING: &str = "Hello from Setpoint";
 
 pub async fn measure(run: &Run, report: &mut Report) -> Result {
     let (server, folder) = (Setpoint::start(run).await?, run.folder()?);
@@ -84,11 +84,12 @@ pub async fn measure(run: &Run, report: &mut Report) -> Result {
 }
 
 /// Commits one of `examples`, and returns the repository's URL.
-pub(super) fn repository(folder: &Path, example: &str) -> Result<String> {
-    let (repository, files) = (
-        folder.join(example),
-        Path::new("examples").join(example).canonicalize()?,
-    );
+pub fn repository(folder: &Path, example: &str) -> Result<String> {
+    let files = Path::new("examples").join(example).canonicalize()?;
+    commit(&files, &folder.join(example))
+}
+
+pub fn commit(files: &Path, repository: &Path) -> Result<String> {
     for arguments in [
         "init --quiet --initial-branch=main",
         "add .",
@@ -96,7 +97,7 @@ pub(super) fn repository(folder: &Path, example: &str) -> Result<String> {
     ] {
         output(
             Command::new("git")
-                .current_dir(&files)
+                .current_dir(files)
                 .args([
                     "-c",
                     "user.name=Bench",
@@ -104,14 +105,14 @@ pub(super) fn repository(folder: &Path, example: &str) -> Result<String> {
                     "user.email=bench@example.com",
                 ])
                 .args(arguments.split(' '))
-                .envs([("GIT_DIR", &repository), ("GIT_WORK_TREE", &files)])
+                .envs([("GIT_DIR", repository), ("GIT_WORK_TREE", files)])
                 .env("GIT_CONFIG_GLOBAL", "/dev/null"),
         )?;
     }
     Ok(format!("file://{}", repository.display()))
 }
 
-async fn own_start(folder: &Path) -> Result<Duration> {
+pub async fn own_start(folder: &Path) -> Result<Duration> {
     let ([port], started) = (free_ports()?, Instant::now());
     let mut node = Command::new("node");
     node.arg("examples/hello/server.js")
@@ -125,7 +126,7 @@ async fn own_start(folder: &Path) -> Result<Duration> {
 }
 
 /// When it first answers 200 with this text.
-async fn first_answer(site: &Endpoint, text: &str) -> Result<Instant> {
+pub async fn first_answer(site: &Endpoint, text: &str) -> Result<Instant> {
     let mut kept: Option<Connection> = None;
     retry(&site.host, async || {
         let mut connection = match kept.take() {

@@ -5,6 +5,7 @@ mod calls;
 mod compose;
 mod deploy;
 mod doors;
+mod gateway;
 mod installed;
 mod neighbours;
 mod observe;
@@ -22,6 +23,9 @@ pub const NAMES: &[&str] = &[
     "compose/idle",
     "observe/search",
     "observe/idle",
+    "gateway/peers",
+    "gateway/routes",
+    "gateway/wake",
     "plugins/function",
     "plugins/policy",
     "plugins/installed",
@@ -53,6 +57,9 @@ pub async fn measure(name: &str, run: &Run, report: &mut Report) -> Result {
         "compose/idle" => compose::idle(run, report).await,
         "observe/search" => observe::search(run, report).await,
         "observe/idle" => observe::idle(run, report).await,
+        "gateway/peers" => gateway::peers(run, report).await,
+        "gateway/routes" => gateway::routes(run, report).await,
+        "gateway/wake" => gateway::wake(run, report).await,
         "plugins/function" => calls::function(run, report).await,
         "plugins/policy" => calls::policy(run, report).await,
         "plugins/installed" => installed::measure(run, report).await,
