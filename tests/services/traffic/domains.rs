@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use rustix::process::Signal;
 
@@ -157,6 +158,12 @@ fn certificates_are_renewed_whatever_other_domains_do_and_outlast_restarts() {
         let time: jiff::Timestamp = expiry.as_str()?.parse().unwrap();
         (time.as_second() > jiff::Timestamp::now().as_second() + 60).then_some(expiry)
     });
+
+    let backup = server.home.file("backup.tar.gz", "");
+    fs::remove_file(&backup).unwrap();
+    server.home.run(&["backup", &backup]).succeeds();
+    let listing = Command::new("tar").args(["-tf", &backup]).output().unwrap();
+    assert_says(&Ran::from(listing).succeeds(), &["certificates/", NAME]);
 
     drop(lasting);
     server.home.run(&["down"]).succeeds();

@@ -35,6 +35,23 @@ fn an_idle_app_sleeps_says_so_and_is_woken_by_requests_that_wait_for_it() {
     set(&server.api, SHOP, json!({"headers": rule}));
     assert!(apps(&server.home).is_empty());
 
+    let mut watch = server.api.watch("namespaces/default/services?watch=true");
+    assert_eq!(site.text("/"), "shop");
+    loop {
+        let service = watch.change().data;
+        let reason = &condition(&service, "Ready")["reason"];
+        assert!(
+            ["Sleeping", "Waking", "Serving"]
+                .iter()
+                .any(|it| reason == it),
+            "{service}"
+        );
+        if reason != "Sleeping" {
+            break;
+        }
+    }
+    until("it sleeps again", || apps(&server.home).is_empty());
+
     server.stop(Signal::KILL);
     for _ in 0..2 {
         std::thread::scope(|scope| {

@@ -52,7 +52,7 @@ impl Download {
         {
             self.keeps_alive = false;
             self.upload = None;
-            return Poll::Ready(Err(io::Error::other(error)));
+            return Poll::Ready(Err(error));
         }
         loop {
             let piece = self.framing.take(&mut connection.unread)?;

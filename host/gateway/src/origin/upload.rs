@@ -1,5 +1,6 @@
 //! A request's body on its way to the app.
 
+use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -9,10 +10,13 @@ use hyper::body::{Body, Incoming};
 use tokio::net::TcpStream;
 use tokio_util::io::poll_write_buf;
 
+use super::malformed;
+
 pub(crate) struct Upload {
     /// None once it has ended.
     body: Option<Incoming>,
-    is_chunked: bool,
+    /// How much the app is still owed. None if it is sent in chunks.
+    owed: Option<u64>,
     unwritten: Chain<Chain<Bytes, Bytes>, &'static [u8]>,
     /// The app stopped reading. It may still have answered.
     is_refused: bool,
@@ -21,31 +25,35 @@ pub(crate) struct Upload {
 impl Upload {
     /// None if there is no body.
     pub fn of(body: Incoming) -> Option<Box<Self>> {
-        (!body.is_end_stream()).then(|| {
+        let owed = body.size_hint().exact();
+        // An HTTP/2 stream that was reset has ended too, whatever length it promised.
+        let is_empty = owed.map_or(body.is_end_stream(), |owed| owed == 0);
+        (!is_empty).then(|| {
             Box::new(Self {
-                is_chunked: body.size_hint().exact().is_none(),
                 body: Some(body),
+                owed,
                 unwritten: Bytes::new().chain(Bytes::new()).chain(&b""[..]),
                 is_refused: false,
             })
         })
     }
 
-    /// None if it is sent in chunks.
+    /// Before any of it is sent. None if it is sent in chunks.
     pub fn length(&self) -> Option<u64> {
-        self.body.as_ref()?.size_hint().exact()
+        self.owed
     }
 
     pub(super) fn is_sent(&self) -> bool {
         self.body.is_none() && !self.unwritten.has_remaining()
     }
 
-    /// Ready when there is no more to do. An error is the client's.
+    /// Ready when there is no more to do. An error is the client's, and spoils the connection:
+    /// the app would take the start of the next request for the rest of this one.
     pub(super) fn poll(
         &mut self,
         cx: &mut Context<'_>,
         app: &mut TcpStream,
-    ) -> Poll<hyper::Result<()>> {
+    ) -> Poll<io::Result<()>> {
         while !self.is_refused {
             if self.unwritten.has_remaining() {
                 let written = ready!(poll_write_buf(Pin::new(&mut *app), cx, &mut self.unwritten));
@@ -53,30 +61,30 @@ impl Upload {
                 continue;
             }
             let Some(body) = &mut self.body else { break };
-            let data = match ready!(Pin::new(&mut *body).poll_frame(cx)).transpose()? {
-                Some(frame) => frame.into_data().unwrap_or_default(),
-                None => {
-                    self.body = None;
-                    self.queue(Bytes::new());
-                    continue;
-                }
-            };
-            if !self.is_chunked && body.is_end_stream() {
-                self.body = None;
-            }
-            if !data.is_empty() {
-                self.queue(data);
+            let frame = ready!(Pin::new(body).poll_frame(cx)).transpose();
+            let data = frame.map_err(io::Error::other)?;
+            match data.map(|frame| frame.into_data().unwrap_or_default()) {
+                Some(data) if data.is_empty() => {}
+                data => self.queue(data.unwrap_or_default())?,
             }
         }
         Poll::Ready(Ok(()))
     }
 
-    /// An empty chunk is the last.
-    fn queue(&mut self, data: Bytes) {
-        let (before, after): (Bytes, &[u8]) = match self.is_chunked {
-            true => (format!("{:x}\r\n", data.len()).into(), b"\r\n"),
-            false => (Bytes::new(), b""),
+    /// Empty data is the body's end.
+    fn queue(&mut self, data: Bytes) -> io::Result<()> {
+        let (before, after): (Bytes, &[u8]) = match &mut self.owed {
+            None => (format!("{:x}\r\n", data.len()).into(), b"\r\n"),
+            Some(owed) if (1..=*owed).contains(&(data.len() as u64)) => {
+                *owed -= data.len() as u64;
+                (Bytes::new(), b"")
+            }
+            Some(_) => return Err(malformed("the request's body is not of its length")),
         };
+        if data.is_empty() || self.owed == Some(0) {
+            self.body = None;
+        }
         self.unwritten = before.chain(data).chain(after);
+        Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! Where an app's answer ends, and when its connection may carry another.
 
+use std::time::Duration;
+
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::apps::{Echo, Scripted};
@@ -118,5 +120,27 @@ async fn large_bodies_pass_both_ways_unchanged() {
     let mut client = site.client().await;
     for _ in 0..2 {
         assert!(text(&client.send("POST", "/", &[], &body).await).ends_with(&body));
+    }
+}
+
+#[tokio::test]
+async fn a_connection_whose_request_broke_off_is_closed_and_not_used_again() {
+    let (site, app) = (Site::start(), Scripted::start().await);
+    site.route([app.address()]);
+    let stream = site.connect("localhost", "h2").await.unwrap();
+    let (mut client, connection) = h2::client::handshake(stream).await.unwrap();
+    tokio::spawn(connection);
+    for reason in [h2::Reason::NO_ERROR, h2::Reason::CANCEL] {
+        let request = http::Request::post(format!("https://{HOST}/")).header("content-length", 6);
+        let request = request.body(()).unwrap();
+        let (answer, mut body) = client.send_request(request, false).unwrap();
+        body.send_data("one".into(), false).unwrap();
+        let (mut app, _) = app.accept().await;
+        let early = b"HTTP/1.1 202 OK\r\ncontent-length: 0\r\n\r\n";
+        app.write_all(early).await.unwrap();
+        assert_eq!(answer.await.unwrap().status(), 202);
+        body.send_reset(reason);
+        let rest = tokio::time::timeout(Duration::from_secs(30), read_until(&mut app, "\n"));
+        assert_eq!(rest.await.unwrap(), "one");
     }
 }

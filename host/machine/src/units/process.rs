@@ -186,7 +186,10 @@ async fn observe(
                 health = change;
                 upstream.set_healthy(health == Health::Healthy);
                 match &health {
-                    Health::Healthy => unit.set(Phase::Ready, "healthy"),
+                    Health::Healthy => unit.update(|state| {
+                        (state.phase, state.asleep) = (Phase::Ready, false);
+                        state.message = "healthy".into();
+                    }),
                     Health::NotListening => unhealthy(not_listening(port)),
                     Health::Failing(cause) => unhealthy(cause.clone()),
                 }

@@ -18,13 +18,14 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
     let reason = match state.phase {
         Phase::Ready if state.asleep => "Sleeping",
         Phase::Ready => "Healthy",
+        Phase::Working if state.asleep => "Waking",
         Phase::Working => "Starting",
         Phase::Failed | Phase::Stopping => crate::bounds::reason(&state, "Unhealthy"),
     };
     Ok(Survey::new(
         InstanceStatus {
             exits: state.exits,
-            asleep: state.asleep,
+            asleep: state.asleep && state.phase == Phase::Ready,
             shortage,
         },
         Condition::ready(state.phase == Phase::Ready, reason, state.message),

@@ -4,9 +4,10 @@ use paas_kinds::InstanceSpec;
 use setpoint_sdk::prelude::*;
 
 use crate::pass::Pass;
+use crate::world::Health;
 
 impl Pass<'_> {
-    /// Corrects the count of healthy instances, and a `Ready` that would say that they serve.
+    /// Corrects the count of healthy instances, and a `Ready` that would call them serving or unhealthy.
     pub fn allow_for_sleep(
         &self,
         instances: &[(String, InstanceSpec)],
@@ -15,7 +16,19 @@ impl Pass<'_> {
     ) -> u32 {
         let seen =
             (instances.iter()).filter_map(|(name, spec)| self.world.instances.current(name, spec));
-        let asleep = seen.filter(|seen| seen.status.asleep).count() as u32;
+        let (mut asleep, mut waking) = (0, 0);
+        for seen in seen {
+            asleep += u32::from(seen.status.asleep);
+            waking += u32::from(
+                matches!(&seen.health, Health::Unready { reason, .. } if reason == "Waking"),
+            );
+        }
+        if waking > 0
+            && (waking + healthy) as usize == instances.len()
+            && ready.status == Truth::False
+        {
+            ready.reason = "Waking".into();
+        }
         if asleep > 0 && ready.status == Truth::True {
             ready.reason = "Sleeping".into();
             ready.message += ", and asleep until the next request";

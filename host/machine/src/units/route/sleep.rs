@@ -1,8 +1,9 @@
 //! Stops an idle route's processes, and starts them for the next request. The control plane has no part in it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use setpoint_gateway::Activity;
+use setpoint_gateway::{Activity, Upstream};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -41,13 +42,13 @@ impl<'a> Nap<'a> {
         if !self.cues.sleep.is_cancelled() {
             return false;
         }
-        let say = |phase, message: &str, asleep| {
-            (self.unit)
-                .update(|it| (it.phase, it.message, it.asleep) = (phase, message.into(), asleep));
-        };
-        say(Phase::Ready, "asleep until the next request", true);
-        self.unit.unless_stopped(self.cues.wake.cancelled()).await;
-        say(Phase::Working, "waking", false);
+        let unit = self.unit;
+        unit.update(|state| {
+            (state.phase, state.asleep) = (Phase::Ready, true);
+            state.message = "asleep until the next request".into();
+        });
+        unit.unless_stopped(self.cues.wake.cancelled()).await;
+        unit.set(Phase::Working, "waking");
         true
     }
 }
@@ -70,9 +71,12 @@ impl Table {
         upstream.is_some_and(|upstream| upstream.is_healthy())
     }
 
-    /// Only if all are healthy, since sleep would hide a fault, and if no other route needs them.
+    /// Only if all are healthy, since sleep would hide a fault, and if nothing else needs them:
+    /// another route, or a request from before this route kept count.
     fn put_to_sleep(&self, routed: &Routed) {
-        let may_sleep = |key| self.is_healthy(key) && self.naming(key).count() == 1;
+        let is_free = |upstream: &Arc<Upstream>| upstream.is_healthy() && upstream.in_flight() == 0;
+        let may_sleep =
+            |key| self.upstreams.get(key).is_some_and(is_free) && self.naming(key).count() == 1;
         if routed.processes().all(may_sleep) {
             for key in routed.processes() {
                 if let Some((upstream, cues)) = self.upstreams.get(key).zip(self.cues.get(key)) {
