@@ -37,9 +37,7 @@ impl Authority {
         let damaged = || Error::Damaged {
             folder: folder.into(),
         };
-        let key = read_or_create(folder, "ca.key", 0o600, || {
-            Ok(KeyPair::generate()?.serialize_pem())
-        })?;
+        let key = read_or_create(folder, "ca.key", 0o600, || Ok(new_key()?.serialize_pem()))?;
         let key = KeyPair::from_pem(&key).map_err(|_| damaged())?;
         let params = ca_params(&key);
         let pem = read_or_create(folder, "ca.pem", 0o644, || {
@@ -70,7 +68,7 @@ impl Authority {
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
         set_validity(&mut params, now, LEAF_LIFETIME);
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let certificate = params.signed_by(&key, &self.0)?;
         let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
         Ok(CertifiedKey::new(
@@ -102,6 +100,11 @@ pub(crate) fn server_config(certificates: Arc<dyn ResolvesServerCert>) -> Arc<Se
     config.ignore_client_order = true;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Arc::new(config)
+}
+
+/// Every handshake signs with it, and ring is many times slower on P-384, which is rcgen's default.
+pub(crate) fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
 
 /// The name follows from the key, so that a trust store can tell two installations apart,

@@ -7,9 +7,11 @@ use instant_acme::{
     Account, AuthorizationStatus, ChallengeType, Error, Identifier, NewAccount, NewOrder, Order,
     OrderStatus, RetryPolicy,
 };
+use rcgen::{CertificateParams, DistinguishedName};
 
 use super::transport::Transport;
 use super::{Acme, Failure, Issuance, fingerprint, issued};
+use crate::authority::new_key;
 
 const NO_SUCH_ACCOUNT: &str = "urn:ietf:params:acme:error:accountDoesNotExist";
 
@@ -44,8 +46,11 @@ impl Acme {
         if order.poll_ready(&patience).await? != OrderStatus::Ready {
             return Err(why_invalid(&mut order).await?.into());
         }
-        let key = order.finalize().await?;
-        Ok(key + &order.poll_certificate(&patience).await?)
+        let (key, mut request) = (new_key()?, CertificateParams::new([host.to_owned()])?);
+        request.distinguished_name = DistinguishedName::new();
+        let request = request.serialize_request(&key)?;
+        order.finalize_csr(request.der()).await?;
+        Ok(key.serialize_pem() + &order.poll_certificate(&patience).await?)
     }
 
     /// No host name has an underscore.
