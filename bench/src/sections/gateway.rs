@@ -103,7 +103,7 @@ pub async fn wake(run: &Run, report: &mut Report) -> Result {
                 first_answer(&site, GREETING).await?;
             }
             has_woken |= status["replicas"] == 1;
-            match has_woken && status["conditions"][0]["reason"] == "Sleeping" {
+            match has_woken && ready(&status)["reason"] == "Sleeping" {
                 true => Ok(()),
                 false => Err(format!("its status is {status}").into()),
             }
@@ -120,6 +120,11 @@ pub async fn wake(run: &Run, report: &mut Report) -> Result {
         figure.at_most(300.0);
     }
     Ok(())
+}
+
+fn ready(status: &Value) -> &Value {
+    let mut all = status["conditions"].as_array().into_iter().flatten();
+    all.find(|it| it["type"] == "Ready").unwrap_or(&Value::Null)
 }
 
 fn on_gateway(run: &Run, site: &Endpoint, path: &str) -> Result<f64> {
@@ -147,7 +152,7 @@ async fn put(server: &Setpoint, kind: &str, name: &str, spec: Value) -> Result<E
     let path = format!("{NAMESPACE}/{resource}s/{name}?wait=Ready&timeout=150s");
     let object = json!({"apiVersion": "setpoint/v1", "kind": kind, "spec": spec});
     let object = server.api.send("PUT", &path, &object, 201).await?;
-    if object["status"]["conditions"][0]["status"] != "True" {
+    if ready(&object["status"])["status"] != "True" {
         return Err(format!("{name} is not ready: {}", object["status"]).into());
     }
     let mut site = server.gateway.clone();
