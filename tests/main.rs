@@ -11,5 +11,6 @@ mod functions;
 mod guardrails;
 mod operations;
 mod policies;
+mod render;
 mod services;
 mod workflows;

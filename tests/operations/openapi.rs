@@ -102,6 +102,8 @@ fn every_route_is_documented_and_every_documented_operation_has_a_route() {
     };
     let only_refuses = |route: &str| route.ends_with("/status") && !route.starts_with("GET");
     let mut undocumented = routes.clone();
+    // Render documents its own API.
+    undocumented.retain(|route| !route.contains(" /v1/"));
     undocumented
         .retain(|route| !only_refuses(route) && !operations.iter().any(|it| serves(route, it)));
     assert!(

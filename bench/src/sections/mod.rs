@@ -9,6 +9,7 @@ mod gateway;
 mod installed;
 mod neighbours;
 mod observe;
+mod render;
 
 use crate::Result;
 use crate::report::Report;
@@ -30,6 +31,7 @@ pub const NAMES: &[&str] = &[
     "plugins/policy",
     "plugins/installed",
     "plugins/neighbours",
+    "render",
     "deploy",
 ];
 
@@ -63,6 +65,7 @@ pub async fn measure(name: &str, run: &Run, report: &mut Report) -> Result {
         "plugins/function" => calls::function(run, report).await,
         "plugins/policy" => calls::policy(run, report).await,
         "plugins/installed" => installed::measure(run, report).await,
+        "render" => render::measure(run, report).await,
         "plugins/neighbours" => neighbours::measure(run, report).await,
         "deploy" => deploy::measure(run, report).await,
         _ => unreachable!("{name} is not in NAMES"),

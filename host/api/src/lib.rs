@@ -24,6 +24,7 @@ pub use {
     auth::Authenticated,
     body::read as read_body,
     objects::Target,
+    objects::watch::{last_event_id, respond as stream_watch},
     params::{Params, Wait},
     problem::Problem,
     routes::{Api, Routes},

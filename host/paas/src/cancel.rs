@@ -35,6 +35,17 @@ pub async fn post(
     Ok(([(CONTENT_TYPE, "application/json")], body).into_response())
 }
 
+impl Paas {
+    /// The Deploy once it is canceled.
+    pub async fn cancel_deploy(
+        &self,
+        caller: &Caller,
+        key: &ObjectKey,
+    ) -> Result<std::sync::Arc<setpoint_store::Entry>, Error> {
+        Ok(cancel(self, caller, key).await?.entry)
+    }
+}
+
 async fn cancel(paas: &Paas, caller: &Caller, key: &ObjectKey) -> Result<Deploy, Error> {
     let engine = &paas.engine;
     let kind = engine.catalog().kind(DEPLOYS)?.clone();

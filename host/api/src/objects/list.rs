@@ -55,7 +55,8 @@ pub(super) async fn list(
         let events = api
             .engine
             .watch(&caller, key.resource(), key.namespace(), filter, since)?;
-        return watch::respond(api, events, view, request).await;
+        let show = Box::new(move |entry: &_| view.render(&api.engine, entry));
+        return watch::respond(events, show, request).await;
     }
     if query.since.is_some() {
         return Err(Problem::unreadable("since is for a watch: add watch=true"));

@@ -5,7 +5,7 @@ mod explain;
 mod list;
 mod read;
 mod target;
-mod watch;
+pub(crate) mod watch;
 mod write;
 
 use http::Method;

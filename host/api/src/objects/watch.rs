@@ -14,14 +14,16 @@ use http::header::{CACHE_CONTROL, CONTENT_TYPE, UPGRADE};
 use serde_json::json;
 use setpoint_engine::{Watch, WatchEvent};
 use setpoint_model::Revision;
+use setpoint_store::Entry;
 
-use super::answer::View;
-use crate::{Api, Problem};
+use crate::Problem;
+
+/// An object as its event's data.
+type Show = Box<dyn Fn(&Entry) -> Bytes + Send + Sync>;
 
 struct Feed {
-    api: Api,
     watch: Watch,
-    view: View,
+    show: Show,
 }
 
 struct Frame {
@@ -52,7 +54,7 @@ impl Feed {
             Frame {
                 id: Some(entry.revision),
                 event,
-                data: self.view.render(&self.api.engine, &entry),
+                data: (self.show)(&entry),
             }
         };
         Some(match self.watch.next().await? {
@@ -67,7 +69,7 @@ impl Feed {
 }
 
 /// A browser's EventSource sends this on a reconnect, with the URL and its `since` unchanged.
-pub(super) fn last_event_id(headers: &HeaderMap) -> Result<Option<Revision>, Problem> {
+pub fn last_event_id(headers: &HeaderMap) -> Result<Option<Revision>, Problem> {
     let id = headers.get("last-event-id").filter(|id| !id.is_empty());
     let parse = |id: &http::HeaderValue| id.to_str().unwrap_or_default().parse();
     id.map(parse)
@@ -75,13 +77,8 @@ pub(super) fn last_event_id(headers: &HeaderMap) -> Result<Option<Revision>, Pro
         .map_err(|error| Problem::unreadable(format!("Last-Event-ID: {error}")))
 }
 
-pub(super) async fn respond(
-    api: Api,
-    watch: Watch,
-    view: View,
-    request: Request,
-) -> Result<Response, Problem> {
-    let feed = Feed { api, watch, view };
+pub async fn respond(watch: Watch, show: Show, request: Request) -> Result<Response, Problem> {
+    let feed = Feed { watch, show };
     if request
         .headers()
         .get(UPGRADE)

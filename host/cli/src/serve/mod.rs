@@ -64,6 +64,12 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
         setpoint_mcp::Hosts::new(flags.listen, flags.tls_name.iter().chain([&flags.domain]));
     setpoint_mcp::add_routes(&mut routes, &engine, paas.clone(), hosts);
     setpoint_graphql::add_routes(&mut routes, paas.clone());
+    let gateway = setpoint_render::Gateway {
+        domain: flags.domain.clone(),
+        https_port: client.addresses().await?.https.port(),
+    };
+    setpoint_render::Render::new(engine.clone(), paas.clone(), gateway, listener.url.clone())
+        .add_routes(&mut routes);
     crate::up::record_settings(&folder.path)?;
     let info_file = folder.path.join(ServerInfo::FILE);
     let info = ServerInfo {

@@ -145,9 +145,12 @@ impl Grants {
             .kinds()
             .filter(|kind| kind.is_namespaced())
             .map(|kind| Target::from(&**kind));
-        let mut powers = present
-            .chain(later)
-            .flat_map(|target| Verb::ALL.map(|verb| (verb, target)));
+        let mut powers = present.chain(later).flat_map(|target| {
+            Verb::ALL
+                .into_iter()
+                .chain([Verb::Reveal])
+                .map(move |verb| (verb, target))
+        });
         let (verb, target) = powers.find(|(verb, target)| {
             role.permits(*verb, *target) && !self.allow(caller, *verb, *target, namespace)
         })?;

@@ -1,6 +1,6 @@
 //! What each role permits, wherever it is held.
 
-use setpoint_model::kinds::{APPROVALS, GUARDS, RUNS, RoleSpec, Verb, is_about_access};
+use setpoint_model::kinds::{APPROVALS, GUARDS, RUNS, RoleSpec, SECRETS, Verb, is_about_access};
 
 use crate::Kind;
 
@@ -49,6 +49,7 @@ impl Role<'_> {
         let is_about_access = is_about_access(target.resource);
         match self {
             Self::Viewer => verb.reads() && !is_about_access,
+            Self::Developer if target.resource == SECRETS => verb != Verb::Reveal,
             Self::Developer if target.resource == GUARDS => verb.reads(),
             Self::Developer if matches!(target.resource, RUNS | APPROVALS) => verb != Verb::Delete,
             Self::Developer => !is_about_access,

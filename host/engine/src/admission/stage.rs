@@ -63,6 +63,8 @@ pub(crate) enum Action {
     /// Of a Run.
     Cancelled,
     Answered,
+    /// Someone read its values in clear. Nothing changed.
+    Revealed,
     Deleting,
     Deleted,
 }
@@ -71,6 +73,7 @@ impl From<Action> for Outcome {
     fn from(action: Action) -> Self {
         match action {
             Action::Created => Self::Created,
+            Action::Revealed => Self::Unchanged,
             Action::Updated | Action::Observed | Action::Approved => Self::Updated,
             Action::Rejected | Action::Cancelled | Action::Answered => Self::Updated,
             Action::Deleting => Self::Deleting,
@@ -197,6 +200,13 @@ impl<'e> Stage<'e> {
             let change = self.change(&entry.key, Some(entry), &mut object, Action::Approved);
             self.push(change, &object, Action::Approved, &[]);
         }
+    }
+
+    /// Stages the Secret as it is, for the sake of the event.
+    pub fn note_reveal(&mut self, secret: &Entry) {
+        let mut object = secret.object();
+        let change = self.change(&secret.key, Some(secret), &mut object, Action::Revealed);
+        self.push(change, &object, Action::Revealed, &[]);
     }
 
     /// Stages one field of the status. The rest stays as it was observed, of whichever generation.

@@ -11,6 +11,7 @@ mod locks;
 mod plan;
 mod read;
 mod receipt;
+mod reveal;
 mod shorthand;
 mod wait;
 mod watch;

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use setpoint_model::ObjectKey;
-use setpoint_store::{Entry, Receipt};
+use setpoint_store::{Entry, Receipt, Transaction};
 use tokio::sync::MutexGuard;
 
 use crate::{Caller, Engine, Error, Outcome, Written};
@@ -71,13 +71,40 @@ impl Engine {
         }
     }
 
-    /// The claim to a new key, or else the answers that it got before.
-    pub(super) async fn claim(
+    /// For a door whose answer is not an object: keeps the first that succeeds, and gives it again.
+    /// It is stored after its writes, so those must be safe to repeat after a crash.
+    pub async fn once<E: From<Error>>(
+        &self,
+        caller: &Caller,
+        request: Value,
+        key: &str,
+        first: impl Future<Output = Result<Vec<u8>, E>>,
+    ) -> Result<Vec<u8>, E> {
+        let claim = match self.look_up(caller, request, key).await? {
+            Ok(claim) => claim,
+            Err((_, Receipt { key, body, .. })) => {
+                return Ok(self
+                    .master_key
+                    .open(&key, &body.unwrap_or_default())
+                    .ok_or_else(damaged)?);
+            }
+        };
+        let answer = first.await?;
+        let sealed = self.master_key.seal(&claim.key, answer.clone());
+        let transaction = Transaction {
+            receipt: Some(claim.receipt(self, [], Some(sealed.into()))),
+            ..Transaction::default()
+        };
+        self.store.commit(transaction).await.map_err(Error::from)?;
+        Ok(answer)
+    }
+
+    async fn look_up(
         &self,
         caller: &Caller,
         request: Value,
         given: &str,
-    ) -> Result<Result<Claim<'_>, Vec<Written>>, Error> {
+    ) -> Result<Result<Claim<'_>, (Note, Receipt)>, Error> {
         if given.is_empty() || given.len() > MAX_KEY_BYTES {
             return Err(Error::Unreadable(format!(
                 "Idempotency-Key must be 1 to {MAX_KEY_BYTES} bytes"
@@ -94,8 +121,6 @@ impl Engine {
                 _turn: turn,
             }));
         };
-        let damaged =
-            || Error::Internal("the stored answer to this Idempotency-Key is unreadable".into());
         let note: Note = serde_json::from_str(&receipt.note).map_err(|_| damaged())?;
         if note.fingerprint != fingerprint {
             return Err(Error::invalid(
@@ -103,10 +128,24 @@ impl Engine {
                 "was used for a different request: send that one again, or use a new key",
             ));
         }
+        Ok(Err((note, receipt)))
+    }
+
+    /// The claim to a new key, or else the answers that it got before.
+    pub(super) async fn claim(
+        &self,
+        caller: &Caller,
+        request: Value,
+        given: &str,
+    ) -> Result<Result<Claim<'_>, Vec<Written>>, Error> {
+        let (note, Receipt { key, body, .. }) = match self.look_up(caller, request, given).await? {
+            Ok(claim) => return Ok(Ok(claim)),
+            Err(answered) => answered,
+        };
         let open = |sealed: String| {
             String::from_utf8(self.master_key.open(&key, &hex::decode(sealed).ok()?)?).ok()
         };
-        let bodies = receipt.body.unwrap_or_default();
+        let bodies = body.unwrap_or_default();
         let replay = |(answer, body): (Answer, &[u8])| {
             let object = ObjectKey::parse(&answer.object).ok_or_else(damaged)?;
             Ok(Written {
@@ -126,4 +165,8 @@ impl Engine {
             .zip(bodies.split(|byte| *byte == b'\n'));
         Ok(Err(answers.map(replay).collect::<Result<_, Error>>()?))
     }
+}
+
+fn damaged() -> Error {
+    Error::Internal("the stored answer to this Idempotency-Key is unreadable".into())
 }

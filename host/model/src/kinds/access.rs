@@ -24,6 +24,8 @@ pub enum Verb {
     Create,
     Update,
     Delete,
+    // Reading a Secret's values in clear. A doc comment would turn the schema's enum into a oneOf.
+    Reveal,
     #[serde(rename = "*")]
     Any,
 }
@@ -50,6 +52,7 @@ impl Verb {
             Self::Create => "create",
             Self::Update => "update",
             Self::Delete => "delete",
+            Self::Reveal => "reveal",
             Self::Any => "*",
         }
     }

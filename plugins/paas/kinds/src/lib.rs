@@ -18,6 +18,7 @@ mod network_policy;
 mod preview;
 mod quantity;
 mod quota;
+pub mod render;
 mod resources;
 mod route;
 mod scaling;

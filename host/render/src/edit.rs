@@ -1,0 +1,229 @@
+//! Changes to stored objects. Each goes through the engine as its caller, all of it or none.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use paas_kinds::{API_VERSION, DEPLOY_LATER, render};
+use serde_json::{Value, json};
+use setpoint_engine::{Delete, Document, Edit, Intent, Precondition, UnknownFields, Write};
+use setpoint_model::ObjectKey;
+use setpoint_model::kinds::Verb;
+use setpoint_store::Entry;
+
+use crate::call::{Call, Sort, document};
+use crate::reply::{Refusal, Reply, Result};
+
+/// On an object that a POST with an idempotency key made: which POST.
+const MADE_BY: &str = "render/request";
+const ATTEMPTS: usize = 64;
+
+/// An object as it should become, and the writes that go with it.
+pub struct Draft {
+    pub key: ObjectKey,
+    pub stored: Option<Arc<Entry>>,
+    pub object: Value,
+    pub others: Vec<Intent>,
+}
+
+impl Draft {
+    pub fn of(entry: Arc<Entry>) -> Self {
+        let mut object = document(&entry);
+        object.as_object_mut().map(|fields| fields.remove("status"));
+        object["metadata"]
+            .as_object_mut()
+            .map(|fields| fields.remove("resourceVersion"));
+        Self {
+            key: entry.key.clone(),
+            stored: Some(entry),
+            object,
+            others: Vec::new(),
+        }
+    }
+
+    /// `name` is any text. The object is named for its slug.
+    pub fn new(sort: Sort, kind: &str, namespace: &str, name: &str) -> Result<Self> {
+        let key = sort.key(namespace, &render::slug(name));
+        let mut draft = Self {
+            object: json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": key.name()}, "spec": {}}),
+            key,
+            stored: None,
+            others: Vec::new(),
+        };
+        draft.rename(name)?;
+        Ok(draft)
+    }
+
+    pub fn rename(&mut self, name: &str) -> Result<()> {
+        if name.trim().is_empty() || name.len() > 255 || name.contains(char::is_control) {
+            return Err(Refusal::invalid("name must be one line of 1 to 255 bytes"));
+        }
+        let given = Some(name).filter(|name| *name != self.key.name());
+        self.annotate(render::NAME, given);
+        Ok(())
+    }
+
+    pub fn annotate(&mut self, key: &str, value: Option<&str>) {
+        json_patch::merge(
+            &mut self.object,
+            &json!({"metadata": {"annotations": {key: value}}}),
+        );
+    }
+
+    /// A merge patch.
+    pub fn patch(&mut self, spec: &Value) {
+        json_patch::merge(&mut self.object["spec"], spec);
+    }
+
+    /// Render's clients start a deploy themselves after a change.
+    pub fn deploy_later(&mut self) {
+        let Some(stored) = &self.stored else { return };
+        let metadata = stored.metadata();
+        let always = metadata
+            .annotations
+            .get(DEPLOY_LATER)
+            .is_some_and(|value| value == "true");
+        if !always && self.changes_spec() {
+            let generation = metadata.generation.next().0.to_string();
+            self.annotate(DEPLOY_LATER, Some(&generation));
+        }
+    }
+
+    fn changes_spec(&self) -> bool {
+        (self.stored.as_ref()).is_some_and(|stored| document(stored)["spec"] != self.object["spec"])
+    }
+
+    /// For what should be deleted with this object.
+    pub fn as_owner(&self) -> Value {
+        json!([{"apiVersion": API_VERSION, "kind": self.object["kind"], "name": self.key.name()}])
+    }
+
+    pub fn intent(self) -> Intent {
+        let precondition = (self.stored).map_or(Precondition::Absent, |stored| {
+            Precondition::AtOneOf(vec![stored.revision])
+        });
+        Intent::Write {
+            key: self.key,
+            edit: Edit::Put(Document::Value(self.object)),
+            precondition,
+            unknown_fields: UnknownFields::Refuse,
+        }
+    }
+}
+
+impl Call {
+    /// Fails with 412 when something that was read has changed.
+    pub async fn commit(&self, mut draft: Draft) -> Result<Arc<Entry>> {
+        if let Some(owner) = (draft.stored.as_ref())
+            .filter(|stored| stored.metadata().is_controlled() && draft.changes_spec())
+            .and_then(|stored| stored.owner.as_ref())
+        {
+            return Err(Refusal::conflict(format!(
+                "{owner} manages this, and would undo the change: make it there"
+            )));
+        }
+        let (engine, others) = (self.engine(), std::mem::take(&mut draft.others));
+        let written = match draft.intent() {
+            Intent::Write {
+                key,
+                edit,
+                precondition,
+                ..
+            } if others.is_empty() => {
+                let kind = engine.catalog().kind(key.resource())?.clone();
+                let write = Write::new(&kind, key.namespace(), key.name(), edit);
+                Box::pin(engine.write(
+                    &self.caller,
+                    Write {
+                        precondition,
+                        ..write
+                    },
+                ))
+                .await?
+            }
+            first => {
+                let intents = Vec::from_iter([first].into_iter().chain(others));
+                Box::pin(engine.apply(&self.caller, &intents, None, None))
+                    .await?
+                    .swap_remove(0)
+            }
+        };
+        Ok(written.entry)
+    }
+
+    /// Makes the change on the object as it is now, and again if that changes meanwhile.
+    pub async fn edit(
+        &self,
+        entry: &Entry,
+        change: impl Fn(&mut Draft) -> Result<()>,
+    ) -> Result<Arc<Entry>> {
+        self.require(Verb::Update, entry.key.resource(), entry.key.namespace())?;
+        for _ in 0..ATTEMPTS {
+            let present = self.engine().store().get(&entry.key);
+            let present = present.filter(|now| now.metadata().uid == entry.metadata().uid);
+            let mut draft = Draft::of(present.ok_or_else(|| Refusal::not_found(entry.key.name()))?);
+            change(&mut draft)?;
+            match self.commit(draft).await {
+                Err(refusal) if refusal.status == StatusCode::PRECONDITION_FAILED => {}
+                done => return done,
+            }
+        }
+        Err(Refusal::conflict("it keeps changing: try again"))
+    }
+
+    pub async fn create(&self, mut draft: Draft) -> Result<Arc<Entry>> {
+        let (key, mark) = (draft.key.clone(), self.mark.map(|mark| mark.hex()));
+        self.require(Verb::Create, key.resource(), key.namespace())?;
+        let taken = || {
+            Refusal::conflict(format!(
+                "the name {:?} is already in use in this workspace",
+                key.name()
+            ))
+        };
+        // A namesake that was just deleted may still be stopping.
+        match self.settled(&key, |entry| !entry.flags.deleting).await {
+            Some(made)
+                if mark.is_some() && made.metadata().annotations.get(MADE_BY) == mark.as_ref() =>
+            {
+                return Ok(made);
+            }
+            Some(_) => return Err(taken()),
+            None => draft.annotate(MADE_BY, mark.as_deref()),
+        }
+        let is_taken = |refusal: &Refusal| refusal.status == StatusCode::PRECONDITION_FAILED;
+        self.commit(draft)
+            .await
+            .map_err(|refusal| if is_taken(&refusal) { taken() } else { refusal })
+    }
+
+    /// A record of a Service, such as a Deploy.
+    pub async fn create_record(
+        &self,
+        sort: Sort,
+        kind: &str,
+        service: &Entry,
+        mut spec: Value,
+    ) -> Result<Arc<Entry>> {
+        let key = sort.key(
+            service.key.namespace(),
+            &self.record_name(service.key.name()),
+        );
+        spec["service"] = service.key.name().into();
+        let object = json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": key.name()}, "spec": spec});
+        self.create(Draft {
+            key,
+            stored: None,
+            object,
+            others: Vec::new(),
+        })
+        .await
+    }
+
+    pub async fn delete(&self, entry: &Entry) -> Result {
+        let this_one = Delete {
+            uid: Some(entry.metadata().uid.clone()),
+            ..Delete::default()
+        };
+        Box::pin(self.engine().delete(&self.caller, &entry.key, &this_one)).await?;
+        Ok(Reply::DELETED)
+    }
+}
