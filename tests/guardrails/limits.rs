@@ -138,7 +138,7 @@ fn whatever_fills_the_disk_is_stopped_and_told_so_and_its_files_go() {
         assert_failed(&rig, name, "OutOfDisk", &words);
     }
 
-    let file = rig.server.home.file("large/big", vec![0; 30 << 20]);
+    let file = rig.server.home.file("large/big", vec![1; 30 << 20]);
     let large = Repository::init(file.strip_suffix("/big").unwrap(), "main");
     rig.create(
         "default",

@@ -11,6 +11,7 @@ Metadata:
     deletionTimestamp: *text
     labels: &any {type: object}
     annotations: *any
+    claims: *any
     finalizers: &texts {type: array, items: *text}
     ownerReferences:
       type: array

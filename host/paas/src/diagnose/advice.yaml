@@ -24,7 +24,10 @@
     - The app listens on the wrong port or address. Make it listen on 0.0.0.0 and the port in the PORT variable, in its code or with a flag such as --port $PORT in spec.start.command.
 - service: true
   says: [ran out of memory]
-  try: ["Make the command use less memory, or raise its limit."]
+  try: ["Make the command use less memory, or raise the limit that the message names: spec.resources.memory, or the namespace's Quota."]
+- service: true
+  says: [ran out of disk space]
+  try: ["Write less outside a Disk, lower spec.retain, or have an administrator raise scratch in the namespace's Quota."]
 - service: true
   reasons: [BuildFailed]
   field: spec.build.command
