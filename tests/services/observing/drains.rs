@@ -111,6 +111,7 @@ fn message(stream: &mut impl BufRead) -> String {
 }
 
 #[test]
+#[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
 fn syslog_gets_rfc_5424_over_tcp_and_tls_and_the_lines_of_its_outage() {
     let mut home = Installation::new();
     let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();

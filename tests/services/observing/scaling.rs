@@ -17,6 +17,7 @@ fn await_replicas(rig: &Rig, name: &str, count: u64) {
 }
 
 /// A request that is in flight until it is dropped.
+#[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
 fn hold(home: &Installation, host: &'static str) -> impl Write + use<> {
     let mut roots = RootCertStore::empty();
     let ca = CertificateDer::from_pem_file(home.data_dir.join("ca.pem"));
