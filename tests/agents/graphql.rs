@@ -167,6 +167,16 @@ fn a_query_past_a_limit_is_refused() {
     ] {
         says(&ask(api, &query, json!({}))["errors"], &[words]);
     }
+    let repeated = format!(
+        "query($b: String) {{ plan(objects: [{}]) }}",
+        "$b ".repeat(1000)
+    );
+    let each =
+        "query($b: String) { widgets(first: 1000) { items { children(kind: $b) { name } } } }";
+    for (query, words) in [(repeated.as_str(), "too often"), (each, "its cost is")] {
+        let answer = ask(api, query, json!({"b": "x".repeat(500_000)}));
+        says(&answer["errors"], &[words]);
+    }
 }
 
 #[test]

@@ -19,6 +19,10 @@ const MAX_SELECTIONS: usize = 5000;
 const MAX_ROOTS: usize = 100;
 /// How long a list with no `first` is taken to be.
 const LIST: usize = 10;
+/// In memory. async-graphql copies a variable wherever it is named, even to validate the query.
+const MAX_COPIED_BYTES: usize = 256 << 20;
+/// Below the root, this much of an argument counts as a field: it is copied for each item above it.
+const FIELD_BYTES: usize = 256;
 
 pub fn parse(generated: &Generated, request: &Request) -> Result<ExecutableDocument, ServerError> {
     let refusal = |why: String| ServerError::new(why, None);
@@ -28,6 +32,10 @@ pub fn parse(generated: &Generated, request: &Request) -> Result<ExecutableDocum
         Some(_) => {}
     }
     let document = parse_query(&request.query)?;
+    if copied_bytes(request, &document) > MAX_COPIED_BYTES {
+        let why = "the query names variables too often for the size of its largest: split it";
+        return Err(refusal(why.into()));
+    }
     let mut walk = Walk {
         generated,
         document: &document,
@@ -76,6 +84,33 @@ pub fn parse(generated: &Generated, request: &Request) -> Result<ExecutableDocum
             .map_err(refusal)?;
     }
     Ok(document)
+}
+
+/// At most. Counting in the text misses no place where a variable can stand.
+fn copied_bytes(request: &Request, document: &ExecutableDocument) -> usize {
+    let mut largest = request.variables.values().map(weight).max().unwrap_or(0);
+    for (_, operation) in document.operations.iter() {
+        for variable in &operation.node.variable_definitions {
+            if let Some(default) = &variable.node.default_value {
+                largest = largest.max(weight(&default.node));
+            }
+        }
+    }
+    largest.saturating_mul(request.query.matches('$').count())
+}
+
+/// About what it takes in memory.
+fn weight(value: &Value) -> usize {
+    let inside: usize = match value {
+        Value::String(text) => text.len(),
+        Value::List(items) => items.iter().map(weight).sum(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, value)| name.len() + weight(value))
+            .sum(),
+        _ => 0,
+    };
+    size_of::<Value>() + inside
 }
 
 fn too_deep() -> String {
@@ -187,10 +222,20 @@ impl Walk<'_> {
     fn field(&mut self, field: &Field, mut place: Place) -> Result<usize, String> {
         let (name, is_root) = (field.name.node.as_str(), place.depth == 0);
         self.roots += usize::from(is_root);
+        let mut bulk = 0;
+        for (_, value) in field.arguments.iter().filter(|_| !is_root) {
+            let written = value.node.to_string();
+            let variable = (written.strip_prefix('$')).and_then(|name| self.variables.get(name));
+            bulk += variable.map_or(written.len(), weight) / FIELD_BYTES;
+        }
+        self.selections += bulk;
         let first = |default| {
             let given = field.get_argument("first").and_then(|given| {
                 (given.node.clone())
-                    .into_const_with(|name| self.variables.get(&name).cloned().ok_or(()))
+                    .into_const_with(|name| match self.variables.get(&name) {
+                        Some(number @ Value::Number(_)) => Ok(number.clone()),
+                        _ => Err(()),
+                    })
                     .ok()
             });
             match given {
@@ -216,6 +261,6 @@ impl Walk<'_> {
         place.is_introspection |= name == "__schema" || name == "__type";
         place.depth += 1;
         let below = self.cost(&field.selection_set.node, place)?;
-        Ok(below.saturating_mul(times).saturating_add(own))
+        Ok(below.saturating_mul(times).saturating_add(own + bulk))
     }
 }
