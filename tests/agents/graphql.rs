@@ -193,7 +193,7 @@ fn a_subscription_resumes_from_a_revision_and_ends_when_access_lapses() {
         r#"mutation { apply(object: {kind: "Token", metadata: {name: "t"}, spec: {role: "viewer"}}) { token } }"#,
     );
     let subscribe = |api: &Api, since: &Value| {
-        let query = "subscription($since: String) { widgets(since: $since) { type revision object { spec { size } } } }";
+        let query = "subscription($since: String) { widgets(since: $since) { type revision object { spec { size } children(kind: \"Widgit\") { name } } } }";
         let request = api
             .with_token(made["apply"]["token"].as_str().unwrap())
             .request(Method::POST, "/graphql");
@@ -213,10 +213,10 @@ fn a_subscription_resumes_from_a_revision_and_ends_when_access_lapses() {
     let mut events = subscribe(api, &first["revision"]);
     resize(api, 3);
     for size in [2, 3] {
-        assert_eq!(
-            events.next().unwrap()["data"]["widgets"]["object"]["spec"]["size"],
-            size
-        );
+        let event = events.next().unwrap();
+        assert_eq!(event["data"]["widgets"]["object"]["spec"]["size"], size);
+        assert_eq!(event["errors"].as_array().unwrap().len(), 1, "{event}");
+        says(&event["errors"], &["Widgit"]);
     }
     assert_eq!(
         subscribe(api, &json!("99999999")).next().unwrap()["errors"][0]["extensions"]["code"],

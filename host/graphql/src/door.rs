@@ -19,7 +19,7 @@ use setpoint_paas::Paas;
 
 use crate::direct::{Lane, Posted};
 use crate::schema::{Generated, Schemas};
-use crate::visit::{Visit, error};
+use crate::visit::{Faults, Visit, error};
 use crate::{limits, socket};
 
 /// The largest object, and the operation around it.
@@ -47,6 +47,7 @@ pub struct Admitted {
     operation: Operation,
     kind: Option<OperationType>,
     lane: Option<Lane>,
+    faults: Faults,
 }
 
 pub fn add_routes(routes: &mut Routes, paas: Paas) {
@@ -139,10 +140,12 @@ pub fn admit(
     let kind = chosen.map(|(_, chosen)| chosen.node.ty);
     let lane = Lane::compile(generated, &document);
     operation.set_parsed_query(document);
+    let faults = Faults::default();
     Ok(Admitted {
-        operation: operation.data(visit),
+        operation: operation.data(visit).data(faults.clone()),
         kind,
         lane,
+        faults,
     })
 }
 
@@ -152,7 +155,12 @@ pub fn answers(
     admitted: Result<Admitted, ServerError>,
 ) -> BoxStream<'static, Answer> {
     match admitted {
-        Ok(admitted) => generated.schema.execute_stream(admitted.operation),
+        Ok(Admitted {
+            operation, faults, ..
+        }) => {
+            let answers = generated.schema.execute_stream(operation);
+            answers.map(move |answer| faults.add_to(answer)).boxed()
+        }
         Err(refusal) => stream::iter([Answer::from_errors(vec![refusal])]).boxed(),
     }
 }
@@ -178,10 +186,13 @@ async fn respond(
     let answer = match admitted {
         Err(refusal) => Answer::from_errors(vec![refusal]),
         Ok(Admitted {
-            operation, lane, ..
+            operation,
+            lane,
+            faults,
+            ..
         }) => {
             let lane = lane.map(|lane| (operation.query.clone(), lane));
-            let answer = generated.schema.execute(operation).await;
+            let answer = faults.add_to(generated.schema.execute(operation).await);
             if let Some((query, lane)) = lane.filter(|_| answer.is_ok()) {
                 generated.lanes.keep(query, lane);
             }

@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use async_graphql::dynamic::{FieldFuture, FieldValue, ResolverContext};
-use async_graphql::{Error, ErrorExtensionValues, Pos, ServerError};
+use async_graphql::{Error, ErrorExtensionValues, Pos, Response, ServerError};
 use bytes::Bytes;
 use http::StatusCode;
+use parking_lot::Mutex;
 use serde_json::Value;
 use setpoint_api::{Api, Problem};
 use setpoint_engine::Caller;
@@ -27,6 +28,11 @@ pub struct Visit {
     spent: AtomicUsize,
     writes: AtomicUsize,
 }
+
+/// The errors of fields since the last answer. In a subscription, async-graphql would keep them
+/// for ever and send none.
+#[derive(Clone, Default)]
+pub struct Faults(Arc<Mutex<Vec<ServerError>>>);
 
 /// A stored object. It is parsed when a field of it is first asked for.
 pub struct Node {
@@ -78,6 +84,13 @@ impl Visit {
 
     pub fn refill(&self) {
         self.spent.store(0, Ordering::Relaxed);
+    }
+}
+
+impl Faults {
+    pub fn add_to(&self, mut answer: Response) -> Response {
+        answer.errors.append(&mut self.0.lock());
+        answer
     }
 }
 
@@ -150,7 +163,8 @@ pub fn now<'a>(context: &ResolverContext<'_>, resolved: Resolved<'a>) -> FieldFu
 }
 
 fn report(context: &ResolverContext<'_>, problem: Problem) {
-    context.add_error(context.set_error_path(located(problem, context.item.pos)));
+    let fault = context.set_error_path(located(problem, context.item.pos));
+    context.ctx.data_unchecked::<Faults>().0.lock().push(fault);
 }
 
 pub fn located(problem: Problem, at: Pos) -> ServerError {
