@@ -34,6 +34,28 @@ fn a_repeated_query_gets_the_answer_that_it_got_at_first() {
         data(api, r#"{ pod(name: "a") { spec { ports { a_b } } } }"#)["pod"]["spec"]["ports"],
         json!([{"a_b": "\"é\n"}, {"a_b": null}])
     );
+
+    // Queries that differ only in their strings each get their own answer.
+    for name in ["b", "c", "b"] {
+        let (place, fields) = (
+            format!(r#"namespace: "default", name: "{name}""#),
+            "{ name spec { note } }",
+        );
+        let made = json!({"name": name, "spec": {"note": name}});
+        let inline =
+            format!(r#"mutation {{ it: applyPod(spec: {{note: "{name}"}}, {place}) {fields} }}"#);
+        assert_eq!(data(api, &inline)["it"], made);
+        let apart =
+            format!("mutation($spec: JSON!) {{ it: applyPod({place}, spec: $spec) {fields} }}");
+        assert_eq!(
+            ask(api, &apart, json!({"spec": made["spec"]}))["data"]["it"],
+            made
+        );
+        assert_eq!(
+            data(api, &format!("{{ it: pod({place}) {fields} }}"))["it"],
+            made
+        );
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use async_graphql::parser::types::{
     ExecutableDocument, Field, OperationType, Selection, SelectionSet,
 };
-use async_graphql::{PathSegment, Pos, Response};
+use async_graphql::{PathSegment, Pos, Response, Value};
 use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::json;
@@ -47,7 +47,7 @@ pub struct Posted<'a> {
     variables: Option<Members<'a>>,
 }
 
-/// By the text of their queries.
+/// By the text of their queries, without its names if the lane has them `quoted`.
 #[derive(Default)]
 pub struct Lanes(RwLock<HashMap<String, Arc<Lane>>>);
 
@@ -59,6 +59,8 @@ pub struct Lane {
     at: Pos,
     /// In the order of [`ARGUMENTS`].
     arguments: [Option<Argument>; 5],
+    /// The arguments that each query gives as a string of its own, in the order of its text.
+    quoted: Vec<usize>,
     picks: Vec<Pick>,
 }
 
@@ -83,19 +85,42 @@ enum Source {
 }
 
 impl Lanes {
-    pub fn keep(&self, query: String, lane: Lane) {
+    pub fn keep(&self, query: String, mut lane: Lane) {
         if query.len() <= MAX_QUERY_BYTES {
+            // With as many strings as such arguments, none of the strings is inside another value.
+            let hollow = without_names(&query)
+                .filter(|(_, names)| names.len() == lane.quoted.len())
+                .map(|(hollow, _)| hollow);
+            if hollow.is_none() {
+                lane.quoted.clear();
+            }
             let mut all = self.0.write();
             if all.len() >= MAX_LANES {
                 all.clear();
             }
-            all.insert(query, Arc::new(lane));
+            all.insert(hollow.unwrap_or(query), Arc::new(lane));
         }
+    }
+
+    /// With a string for each of the lane's `quoted`.
+    fn find<'a>(&self, query: &'a str) -> Option<(Arc<Lane>, Vec<&'a str>)> {
+        let kept = |text: &str| self.0.read().get(text).cloned();
+        if query.len() > MAX_QUERY_BYTES {
+            return None;
+        }
+        let (lane, names) = match kept(query) {
+            Some(lane) => (lane, Vec::new()),
+            None => {
+                let (hollow, names) = without_names(query)?;
+                (kept(&hollow)?, names)
+            }
+        };
+        (lane.quoted.len() == names.len()).then_some((lane, names))
     }
 
     /// None leaves the request, of which nothing has been done, to the executor.
     pub async fn answer(&self, visit: &Visit, posted: &Posted<'_>) -> Option<String> {
-        let lane = self.0.read().get(&*posted.query).cloned()?;
+        let (lane, names) = self.find(&posted.query)?;
         if posted.operation_name.is_some() && posted.operation_name != lane.operation.as_deref() {
             return None;
         }
@@ -113,6 +138,9 @@ impl Lanes {
                     (value.is_some() || !is_required).then_some(value)?
                 }
             };
+        }
+        for (slot, name) in lane.quoted.iter().zip(names) {
+            given[*slot] = Some(name);
         }
         let [name, namespace, spec, labels, object] = given;
         let name: Option<&str> = name.map(serde_json::from_str).transpose().ok()?;
@@ -159,8 +187,14 @@ impl Lane {
         let field = plain(&only.node).filter(|_| operation.ty != OperationType::Subscription)?;
         let root = generated.roots.get(field.name.node.as_str())?;
         let mut arguments = [const { None }; 5];
+        let mut quoted = Vec::new();
         for (name, value) in &field.arguments {
-            let argument = match value.node.clone().into_const() {
+            let slot = ARGUMENTS.iter().position(|known| name.node == *known)?;
+            let constant = value.node.clone().into_const();
+            if matches!(constant, Some(Value::String(_))) {
+                quoted.push(slot);
+            }
+            let argument = match constant {
                 Some(constant) => Argument::Json(
                     serde_json::to_string(&constant)
                         .ok()
@@ -180,7 +214,7 @@ impl Lane {
                         })?
                 }
             };
-            arguments[ARGUMENTS.iter().position(|known| name.node == *known)?] = Some(argument);
+            arguments[slot] = Some(argument);
         }
         let is_object = !matches!(root.action, Action::Apply);
         Some(Self {
@@ -189,6 +223,7 @@ impl Lane {
             key: field.response_key().node.to_string(),
             at: only.pos,
             arguments,
+            quoted,
             picks: picks(&root.record, &field.selection_set.node, is_object)?,
         })
     }
@@ -207,6 +242,28 @@ impl Lane {
         answer["data"] = json!({&self.key: null});
         answer.to_string()
     }
+}
+
+/// The query with a NUL for each string, and the strings with their quotes. None unless each is a plain name.
+fn without_names(query: &str) -> Option<(String, Vec<&str>)> {
+    // A comment could hold a quote.
+    if query.contains(['#', '\0']) {
+        return None;
+    }
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '-' | '.');
+    let (mut hollow, mut names, mut rest) = (String::with_capacity(query.len()), Vec::new(), query);
+    while let Some((before, inside)) = rest.split_once('"') {
+        let (name, after) = inside.split_once('"')?;
+        if name.is_empty() || !name.chars().all(is_plain) {
+            return None;
+        }
+        names.push(&rest[before.len()..rest.len() - after.len()]);
+        hollow.push_str(before);
+        hollow.push('\0');
+        rest = after;
+    }
+    hollow.push_str(rest);
+    Some((hollow, names))
 }
 
 fn plain(selection: &Selection) -> Option<&Field> {
