@@ -80,6 +80,35 @@ fn a_repository_is_live_in_one_call_and_rolls_back_in_another() {
 }
 
 #[test]
+fn another_repository_needs_a_name_and_inherits_nothing() {
+    let Server { api, home, .. } = &Server::start();
+    let repo = repository(home);
+    let git = json!({"url": format!("{repo}-old"), "commit": "a".repeat(40), "rootDir": "web"});
+    let spec = json!({"suspended": true, "source": {"git": git, "credentials": "old-key"}});
+    call(
+        api,
+        "apply",
+        json!({"kind": "Service", "name": "my-shop", "spec": spec}),
+    );
+    let source =
+        || api.get("namespaces/default/services/my-shop").expect(200)["spec"]["source"].take();
+
+    refused(api, "deploy", json!({"repo": repo}), &["another source"]);
+    attempt(
+        api,
+        "deploy",
+        json!({"name": "my-shop", "branch": "next", "wait": false}),
+    );
+    assert_eq!(source()["git"]["commit"], Value::Null);
+    attempt(
+        api,
+        "deploy",
+        json!({"name": "my-shop", "repo": repo, "wait": false}),
+    );
+    assert_eq!(source(), json!({"git": {"url": repo}}));
+}
+
+#[test]
 fn one_diagnosis_names_a_wrong_command_a_wrong_port_or_a_missing_secret() {
     let Server { api, home, .. } = &Server::start();
     let repo = repository(home);

@@ -72,17 +72,29 @@ impl Deploy {
             *place = value;
             Ok(())
         };
-        // Nothing of another repository is kept.
-        if self
-            .repo
-            .as_ref()
-            .is_some_and(|repo| old.is_some() && source["git"]["url"] != **repo)
-        {
-            for field in ["hosted", "image", "commit"] {
-                set(&["source", field], Value::Null)?;
+        // Nothing of another repository is kept, least of all its credentials. A branch ends a pin to a commit.
+        let is_moved = (self.repo.as_ref()).is_some_and(|repo| source["git"]["url"] != **repo);
+        let stale: &[&str] = match &self.branch {
+            _ if is_moved => &[
+                "hosted",
+                "image",
+                "commit",
+                "rootDir",
+                "credentials",
+                "git/commit",
+                "git/branch",
+                "git/rootDir",
+            ],
+            Some(_) => &["commit", "git/commit"],
+            None => &[],
+        };
+        let asked = self.spec.as_ref().and_then(|spec| spec.get("source"));
+        for field in stale {
+            let has = |source: &Value| source.pointer(&format!("/{field}")).is_some();
+            if has(source) && !asked.is_some_and(has) {
+                let path: Vec<_> = std::iter::once("source").chain(field.split('/')).collect();
+                set(&path, Value::Null)?;
             }
-            set(&["source", "git", "commit"], Value::Null)?;
-            set(&["source", "git", "branch"], Value::Null)?;
         }
         let given: [(&[&str], _); 7] = [
             (&["source", "git", "url"], &self.repo),
@@ -134,6 +146,15 @@ pub async fn deploy(visit: &Visit, asked: Deploy, progress: &Progress) -> Result
         Err(Error::NotFound(_)) => None,
         found => Some(found?.object()),
     };
+    // Two repositories can end in the same name, and one must not replace the other's app unasked.
+    if let (None, Some(repo), Some(old)) = (&asked.name, &asked.repo, &old)
+        && old.spec()["source"]["git"]["url"] != *repo
+    {
+        let why = format!(
+            "is required, since the Service {name} exists with another source: give a new name, or this one to replace its source"
+        );
+        return Err(invalid("name", why));
+    }
     let spec = asked.spec(old.as_ref())?;
     let edit = match old {
         Some(_) => Edit::Patch(Document::Value(json!({"spec": spec}))),
