@@ -250,6 +250,8 @@ fn plans_pages_changes_and_cuts_say_what_they_leave_out() {
         (&cut["cut"], &cut["spec"]["size"]),
         (&json!(["spec.note"]), &json!(7))
     );
+    let never = json!({"kind": "Widget", "name": "w000", "condition": "Shipped"});
+    assert_eq!(call(api, "wait", never)["met"], false);
     call(api, "rollback", one.clone());
     assert_eq!(
         call(api, "get", one),

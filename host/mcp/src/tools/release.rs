@@ -328,7 +328,14 @@ async fn outcome(
     }
     if !live && !has_failed {
         answer["timedOut"] = wait.is_some().into();
-        answer["next"] = "It goes on. Call wait on the Service for its URL.".into();
+        // The Service may still be Ready with the version before a Deploy that was asked for.
+        let kind = if entry.key == *key {
+            "Service"
+        } else {
+            "Deploy"
+        };
+        answer["next"] =
+            format!("It goes on. Call wait on the {kind} {}.", entry.key.name()).into();
     }
     if !live && wait.is_some() {
         explain(visit, &entry, &mut answer).await;

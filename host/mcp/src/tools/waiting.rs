@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use setpoint_api::Problem;
 use setpoint_engine::{Error, Until};
-use setpoint_model::{Object, STALLED};
+use setpoint_model::{Object, READY, STALLED};
 use setpoint_store::Entry;
 
 use super::Reply;
@@ -133,8 +133,9 @@ pub async fn wait(visit: &Visit, asked: Wait, progress: &Progress) -> Result<Rep
     );
     let (met, is_final) = match &until {
         Until::Condition(name, _) => (
-            is_data || object.is(name),
-            object.is(STALLED) || entry.flags.deleting,
+            // Plain data is ready by existing, and nothing will give it another condition.
+            (is_data && name.eq_ignore_ascii_case(READY)) || object.is(name),
+            is_data || object.is(STALLED) || entry.flags.deleting,
         ),
         Until::Deleted => (false, false),
     };
