@@ -1,10 +1,10 @@
-//! Ends the Approvals that nobody decided in time, and removes those that ended long ago.
+//! Ends the Approvals that nobody decided in time, and removes the Approvals and Runs that ended long ago.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use setpoint_model::kinds::{APPROVALS, ApprovalSpec, GLOBAL_APPROVALS};
+use setpoint_model::kinds::{APPROVALS, ApprovalSpec, GLOBAL_APPROVALS, RUNS};
 use setpoint_store::{Entry, Range};
 
 use super::{Phase, State};
@@ -14,6 +14,8 @@ use crate::reconcile::until;
 use crate::{Engine, Error};
 
 const KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// As long as the events about it.
+const RUN_KEPT: SignedDuration = SignedDuration::from_hours(90 * 24);
 const RESOURCES: [&str; 2] = [APPROVALS, GLOBAL_APPROVALS];
 /// Lets changes gather, and spaces the tries at a store that fails.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -42,6 +44,7 @@ impl Engine {
                     }
                 }
             }
+            self.prune_runs().await;
             tokio::select! {
                 () = self.stopped() => return,
                 _ = local.changed() => {}
@@ -49,6 +52,26 @@ impl Engine {
                 () = tokio::time::sleep(sleep) => {}
             }
             tokio::time::sleep(PAUSE).await;
+        }
+    }
+
+    /// One that owns something stays, since that would go with it.
+    async fn prune_runs(&self) {
+        let (_, runs) = self.store.list(Range {
+            resource: RUNS,
+            namespace: None,
+        });
+        let now = Timestamp::now();
+        for run in runs {
+            if run.sealed.is_none()
+                && !run.flags.deleting
+                && run.at + RUN_KEPT <= now
+                && self.store.children(&run.key).is_empty()
+                && let Err(error) = self.retire(&run).await
+                && !error.is_stale()
+            {
+                tracing::warn!("{} has not been removed yet: {error}", run.key);
+            }
         }
     }
 
