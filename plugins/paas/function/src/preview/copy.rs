@@ -1,6 +1,6 @@
 //! How a Preview's Service differs from the one that it copies.
 
-use paas_kinds::{API_VERSION, PreviewSpec, Previews};
+use paas_kinds::{API_VERSION, ImageName, PreviewSpec, Previews};
 use setpoint_sdk::prelude::*;
 
 /// These are about the real Service's traffic and life, and not about what runs.
@@ -52,6 +52,10 @@ pub fn children(
 fn retarget(source: &mut Value, preview: &PreviewSpec, commit: &Option<String>) {
     without(source, &["commit", "paths"]);
     if let Some(image) = &preview.image {
+        // Whoever may write a Preview would otherwise have the password sent to a server of their choice.
+        if registry(image) != source["image"].as_str().and_then(registry) {
+            without(source, &["credentials"]);
+        }
         source["image"] = json!(image);
     }
     if let Some(commit) = commit {
@@ -73,6 +77,11 @@ fn retarget(source: &mut Value, preview: &PreviewSpec, commit: &Option<String>) 
     }
 }
 
+fn registry(image: &str) -> Option<String> {
+    let name = ImageName::parse(image).ok()?.to_string();
+    name.split('/').next().map(String::from)
+}
+
 fn withhold_secrets(spec: &mut Value, settings: &Previews) {
     let lists = |names: &[String], name: &Value| names.iter().any(|listed| name == listed);
     for field in ["env", "secretFiles"] {
@@ -92,5 +101,33 @@ fn withhold_secrets(spec: &mut Value, settings: &Previews) {
 fn without(value: &mut Value, fields: &[&str]) {
     if let Value::Object(map) = value {
         map.retain(|field, _| !fields.contains(&field.as_str()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The spec of the copy `shop-pr-1`.
+    fn copy_of(spec: Value, image: Option<&str>) -> Value {
+        let settings: Previews = serde_json::from_value(spec["previews"].clone()).unwrap();
+        let base: Object = serde_json::from_value(json!({"spec": spec})).unwrap();
+        let preview = PreviewSpec {
+            service: "shop".into(),
+            image: image.map(String::from),
+            ..PreviewSpec::default()
+        };
+        let mut all = children("shop-pr-1", &base, &settings, &preview, &None);
+        all.pop().unwrap().object["spec"].clone()
+    }
+
+    #[test]
+    fn credentials_go_only_to_the_services_own_registry() {
+        let source = json!({"image": "ghcr.io/acme/shop:1", "credentials": "ghcr"});
+        let spec = json!({"source": source, "previews": {}});
+        let same = copy_of(spec.clone(), Some("ghcr.io/acme/shop:2"));
+        assert_eq!(same["source"]["credentials"], "ghcr");
+        let other = copy_of(spec, Some("example.com/acme/shop:2"));
+        assert_eq!(other["source"], json!({"image": "example.com/acme/shop:2"}));
     }
 }
