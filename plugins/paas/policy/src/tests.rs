@@ -74,6 +74,10 @@ fn env_takes_text_integers_booleans_and_secrets_only() {
     assert!(refused(json!({"env": good})).is_empty());
     let bad = json!({"1A": "x", "A-B": "x", "F": 1.5, "L": [], "N": null, "S": {"secretRef": {"name": "db"}}});
     assert_eq!(refused(json!({"env": bad})).len(), 6);
+    assert_eq!(
+        refused(json!({"previews": {"env": {"F": 1.5}}})),
+        ["spec.previews.env.F"]
+    );
     assert!(
         env::check(&json!({"F": 1.10}))[0]
             .message
