@@ -179,6 +179,8 @@ impl Repository {
             .env("GIT_ALLOW_PROTOCOL", &self.remote.protocols)
             .envs([
                 ("LC_ALL", "C"),
+                // A small pack can ask for an object of any size.
+                ("GIT_ALLOC_LIMIT", "1g"),
                 ("GIT_CONFIG_NOSYSTEM", "1"),
                 ("GIT_ATTR_NOSYSTEM", "1"),
                 ("GIT_TERMINAL_PROMPT", "0"),

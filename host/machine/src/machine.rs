@@ -33,6 +33,8 @@ pub struct Machine {
     pub logs: Logs,
     pub routes: Routes,
     pub job_slots: JobSlots,
+    /// Fetches and pulls run outside every cgroup. They queue apart from jobs, which take far longer.
+    pub fetch_slots: JobSlots,
     pub confinements: crate::bounds::Confinements,
     pub names: crate::names::Names,
     pub launcher: Launcher,
@@ -88,6 +90,7 @@ impl Machine {
             addresses,
             routes: Routes::new(gateway, &settings, addresses.https.port()),
             job_slots: JobSlots::default(),
+            fetch_slots: JobSlots::default(),
             confinements: Default::default(),
             names: Default::default(),
             launcher,

@@ -75,6 +75,7 @@ async fn fetch(
                 .write(Kind::Checkout, &unit.key.name, "Cleared the build cache");
         }
     }
+    let _turn = unit.machine.fetch_slots.take(&unit.key.ns).await;
     let files = async {
         if spec.origin == Origin::Empty {
             return Ok(None);
