@@ -23,9 +23,12 @@ pub fn children(
 ) -> Vec<Child> {
     let mut spec = Value::clone(&base.spec);
     without(&mut spec, LEFT_OUT);
-    spec["replicas"] = settings.replicas.into();
+    let is_single = spec["disk"].is_object() || spec["type"] == "cron";
+    let replicas = if is_single { 1 } else { settings.replicas };
+    spec["replicas"] = replicas.into();
     retarget(&mut spec["source"], preview, commit);
     withhold_secrets(&mut spec, settings);
+    refer_to_copy(&mut spec, &preview.service, name);
     for (variable, value) in &settings.env {
         spec["env"][variable] = json!(value);
     }
@@ -98,6 +101,17 @@ fn withhold_secrets(spec: &mut Value, settings: &Previews) {
     }
 }
 
+/// An app that is told its own address must not send a preview's visitors to the real one.
+fn refer_to_copy(spec: &mut Value, service: &str, copy: &str) {
+    if let Some(Value::Object(env)) = spec.get_mut("env") {
+        for value in env.values_mut() {
+            if value["serviceRef"]["name"] == service {
+                value["serviceRef"]["name"] = copy.into();
+            }
+        }
+    }
+}
+
 fn without(value: &mut Value, fields: &[&str]) {
     if let Value::Object(map) = value {
         map.retain(|field, _| !fields.contains(&field.as_str()));
@@ -119,6 +133,22 @@ mod tests {
         };
         let mut all = children("shop-pr-1", &base, &settings, &preview, &None);
         all.pop().unwrap().object["spec"].clone()
+    }
+
+    #[test]
+    fn a_copy_has_its_own_address_and_disk_and_one_instance_with_that() {
+        let url = |name: &str| json!({"serviceRef": {"name": name, "property": "url"}});
+        let spec = json!({
+            "source": {"hosted": {}},
+            "env": {"API": url("api"), "OWN": url("shop"), "TEXT": "shop"},
+            "disk": {"name": "data", "mountPath": "/data"},
+            "previews": {"replicas": 3},
+        });
+        let copy = copy_of(spec, None);
+        assert_eq!(copy["env"]["OWN"], url("shop-pr-1"));
+        assert_eq!(copy["env"]["API"], url("api"));
+        assert_eq!(copy["disk"]["name"], "shop-pr-1");
+        assert_eq!(copy["replicas"], 1);
     }
 
     #[test]
