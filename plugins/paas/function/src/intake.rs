@@ -133,6 +133,11 @@ impl Pass<'_> {
         }
         let (spec, status) = (&deploy.spec, &mut deploy.status);
         if spec.builds() {
+            if spec.commit.is_some() && self.spec.template.source.image.is_some() {
+                return Err(
+                    "the Service runs an image, which has no commits; leave out commit".into(),
+                );
+            }
             status.template = self.spec.template.clone();
             status.pinned_commit = (spec.commit.as_ref())
                 .or(status.template.source.commit())

@@ -75,6 +75,13 @@ pub fn compose(request: &Compose) -> Result<Composed, Failure> {
             "MissingService",
             format!("there is no Service {:?} to copy", spec.service),
         )),
+        Some(base) if base.spec["source"]["image"].is_string() && spec.image.is_none() => Some((
+            "NeedsImage",
+            format!(
+                "{} runs an image, and has no branches; set spec.image",
+                spec.service
+            ),
+        )),
         Some(base) => {
             if !is_fork || trusted.is_some() {
                 let name = &preview.metadata.name;

@@ -134,6 +134,15 @@ fn a_rollback_needs_no_build_and_a_wrong_one_changes_nothing() {
 }
 
 #[test]
+fn a_commit_of_an_image_is_refused() {
+    let mut sim = Simulation::live(json!({"source": {"image": "nginx"}}));
+    sim.request("wrong", json!({"commit": "aaa"}));
+    sim.settle();
+    assert_eq!(sim.deploy("wrong")["reason"], "Refused");
+    assert_eq!(sim.status()["liveDeploy"], "shop-1");
+}
+
+#[test]
 fn a_new_deploy_waits_for_its_secret_and_a_live_one_serves_without() {
     let mut sim = Simulation::live(hosted());
     sim.edit(
