@@ -1,6 +1,6 @@
 //! A new Deploy that takes a share of the traffic beside the live one, until it is promoted or ends.
 
-use paas_kinds::{CanarySettings, Phase, RouteCanary, RouteSpec, Trigger};
+use paas_kinds::{CanarySettings, Phase, RouteCanary, RouteSpec, ServiceType, Trigger};
 use setpoint_sdk::prelude::*;
 
 use crate::history::Deploy;
@@ -25,7 +25,9 @@ impl Pass<'_> {
             || self
                 .promotion_time(deploy)
                 .is_some_and(|time| self.now >= time);
-        (is_new && !is_promoted).then_some(settings)
+        // A private Service that turns public has no requests to share yet.
+        let has_requests = live.template.r#type != ServiceType::Private;
+        (is_new && has_requests && !is_promoted).then_some(settings)
     }
 
     pub fn promotion_time(&self, deploy: &Deploy) -> Option<Instant> {

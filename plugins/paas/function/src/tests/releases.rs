@@ -185,6 +185,15 @@ fn a_worker_has_no_route_and_must_stay_up_to_go_live() {
 }
 
 #[test]
+fn a_private_service_that_turns_public_is_not_tried_as_a_canary() {
+    let mut sim = Simulation::live(json!({"type": "private", "source": {"hosted": {}}}));
+    sim.edit("type", json!("web"));
+    sim.edit("canary", json!({"weight": 10}));
+    sim.settle();
+    assert_eq!(sim.deploy("shop-2")["phase"], "Live");
+}
+
+#[test]
 fn old_builds_and_records_are_collected() {
     let mut sim = Simulation::live(hosted());
     for number in 2..=60 {
