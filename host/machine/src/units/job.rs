@@ -102,6 +102,9 @@ async fn execute(unit: &Unit, spec: &JobSpec, tree: &Arc<Tree>) -> Result<Option
             let Some(build) = build else {
                 return Ok(Some(()));
             };
+            // Or the checkout could be measured now, and be taken to rest at its size without the image.
+            let folders = vec![tree.folder().to_owned()];
+            let _writing = machine.launcher.space.watch(&unit.key.ns, folders, None);
             return unit
                 .unless_stopped(build.take_in(&machine.launcher, tree))
                 .await
