@@ -54,7 +54,7 @@ impl Repository {
         })
     }
 
-    /// The commit at the head of a branch.
+    /// The commit at the head of a branch. `NotFound` means that the repository has other branches, but not this.
     pub async fn head(&self, branch: Option<&str>) -> Result<String> {
         let wanted = reference(branch)?;
         let listing = self
@@ -161,7 +161,9 @@ impl Repository {
         Error::Failed(match branch {
             _ if names.is_empty() => format!("nothing has been pushed to {shown} yet"),
             Some(branch) => {
-                format!("no such branch {branch:?} in {shown}; its branches include {names}")
+                return Error::NotFound(format!(
+                    "no such branch {branch:?} in {shown}; its branches include {names}"
+                ));
             }
             None => format!("{shown} has no default branch; name one, such as {names}"),
         })

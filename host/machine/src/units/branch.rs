@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::crowd::Crowd;
-use crate::error::{Result, cannot};
+use crate::error::{Error, Result, cannot};
 use crate::git::Repository;
 use crate::machine::Unit;
 use crate::protocol::{BranchSpec, Phase};
@@ -23,6 +23,10 @@ pub async fn run(unit: Unit, spec: BranchSpec) {
             Ok(commit) => unit.update(|state| {
                 (state.phase, state.message) = (Phase::Ready, "resolved".into());
                 state.commit = Some(commit);
+            }),
+            // That the branch is absent is an answer too, unlike a repository that cannot be read.
+            Err(Error::NotFound(message)) => unit.update(|state| {
+                (state.phase, state.message, state.commit) = (Phase::Ready, message, None);
             }),
             Err(error) => unit.set(Phase::Failed, error),
         }

@@ -112,7 +112,8 @@ async fn a_branch_is_followed() {
         }),
     )
     .await;
-    rig.says(Kind::Branch, "b", "no such branch").await;
+    let absent = rig.says(Kind::Branch, "b", "no such branch").await;
+    assert!(absent.phase == Phase::Ready && absent.commit.is_none());
     git(&rig.repo, &["checkout", "-qb", "dev"]);
     let head = Some(commit(&rig.repo, "Next"));
     rig.until(Kind::Branch, "b", |state| state.unwrap().commit == head)

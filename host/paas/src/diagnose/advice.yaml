@@ -37,7 +37,7 @@
   field: spec.start.command
   try: ["Set spec.start.command and perhaps spec.build.command, or set spec.source.rootDir to the app's folder."]
 - service: true
-  reasons: [FetchFailed, Unreachable]
+  reasons: [FetchFailed, Unreachable, BranchGone]
   field: spec.source
   try: ["Check the URL, branch and commit in spec.source, and that this server may read them."]
 - service: true

@@ -1,6 +1,6 @@
 //! Branch: the head of a followed branch.
 
-use paas_kinds::{BranchSpec, BranchStatus, UNREACHABLE};
+use paas_kinds::{BRANCH_GONE, BranchSpec, BranchStatus, UNREACHABLE};
 use setpoint_sdk::machine::{Kind, Phase, Spec};
 use setpoint_sdk::prelude::*;
 
@@ -29,6 +29,7 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
             )
         }
         Unit::Current(state) => match state.phase {
+            Phase::Ready if state.commit.is_none() => Survey::waiting(BRANCH_GONE, state.message),
             Phase::Ready => Survey::new(
                 BranchStatus {
                     commit: state.commit,

@@ -7,6 +7,10 @@ use crate::history::REFUSED;
 use crate::pass::Pass;
 use crate::world::Health;
 
+fn is_lost(reason: &str) -> bool {
+    reason == UNREACHABLE || reason == BRANCH_GONE
+}
+
 impl Pass<'_> {
     pub fn branch_spec(&self) -> Option<BranchSpec> {
         let source = &self.spec.template.source;
@@ -35,14 +39,10 @@ impl Pass<'_> {
             .branches
             .health(&self.service.name, &self.branch_spec()?)
         {
-            Health::Unready { reason, message } if reason == UNREACHABLE => Some(Condition::new(
+            Health::Unready { reason, message } if is_lost(&reason) => Some(Condition::new(
                 "Following",
                 false,
-                if message.starts_with("no such branch") {
-                    BRANCH_GONE
-                } else {
-                    UNREACHABLE
-                },
+                &reason,
                 format!("new commits are not seen: {message}"),
             )),
             _ => None,
@@ -65,7 +65,7 @@ impl Pass<'_> {
             return false;
         };
         let latest = self.history.latest();
-        if matches!(&branch.health, Health::Unready { reason, .. } if reason == UNREACHABLE) {
+        if matches!(&branch.health, Health::Unready { reason, .. } if is_lost(reason)) {
             // The repository went away between reporting a head and being fetched.
             self.memory.retry |= latest.is_some_and(|latest| {
                 latest.spec.trigger == Trigger::Branch

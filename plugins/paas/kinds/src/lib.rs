@@ -68,7 +68,7 @@ pub const API_VERSION: &str = "setpoint/v1";
 /// The reason of a Branch's `Ready` condition while its repository cannot be read.
 pub const UNREACHABLE: &str = "Unreachable";
 
-/// The reason of a Service's `Following` condition when its repository answers, but lacks the branch.
+/// The same, and that of its Service's `Following` condition, when its repository answers, but lacks the branch.
 pub const BRANCH_GONE: &str = "BranchGone";
 
 /// In place of a folder of the repository: the working folder of the image that holds the app.
