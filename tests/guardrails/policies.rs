@@ -122,11 +122,16 @@ fn only_an_administrator_opens_and_anyone_narrows_at_once() {
     remove(&tenant, &policy("narrow"));
     assert!(reaches(&web, PUBLIC, port));
 
+    let rule = json!({"expression": "false", "message": "no policies here"});
+    let veto = json!({"pluginRef": {"name": "cel"}, "match": {"kinds": ["NetworkPolicy"]}, "settings": {"rules": [rule]}});
+    let guard = policy("veto").replace("networkpolicies", "guards");
+    admin.put(&format!("{guard}/spec"), &veto).expect(201);
     enforce(
         admin,
         &policy("sealed"),
         json!({"locked": true, "onlyTo": []}),
     );
+    admin.delete(&guard).expect(200);
     tenant.delete(&policy("sealed")).refused(403, &["locked"]);
     let unlocked = json!({"spec": {"locked": false}});
     tenant

@@ -11,6 +11,7 @@ spec:
     singular: networkpolicy
     shortNames: [netpol]
     categories: [paas]
+  imposed: true
   driverRef:
     name: paas-driver
   claims:

@@ -10,6 +10,7 @@ spec:
     plural: quotas
     singular: quota
   internal: true
+  imposed: true
   driverRef:
     name: paas-driver
   versions:

@@ -116,6 +116,12 @@ impl Stage<'_> {
         }
         self.rely_on_catalog(POLICIES);
         let (catalog, guards) = (self.catalog.clone(), self.guards_of(trial.key.namespace()));
+        let is_admin = || {
+            self.author
+                .caller()
+                .is_some_and(|caller| self.engine.is_admin(caller))
+        };
+        let guards = guards.filter(|_| !(trial.kind.definition.imposed && is_admin()));
         let guards = guards.iter().flat_map(|guards| guards.iter());
         let (mut request, mut patches, mut needs) = (None, None, Vec::new());
         trial.verdicts.clear();

@@ -107,7 +107,8 @@ impl Policy {
             GUARDS => self.is_guard(),
             APPROVALS | GLOBAL_APPROVALS => !deletes,
             TOKENS | ROLE_BINDINGS => deletes && self.is_guard(),
-            _ => false,
+            // Or a tenant could keep the instances that it has stopped counting.
+            _ => deletes && self.is_guard() && kind.definition.internal,
         };
         self.takes(operation)
             && !is_way_out

@@ -29,6 +29,9 @@ pub struct DefinitionSpec {
     /// A child of this kind may ask, by the annotation `setpoint/standalone`, to be written and not owned.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub standalone: bool,
+    /// An administrator of the installation imposes such objects on tenants, whose Guards do not judge that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imposed: bool,
     /// Fields, such as `.spec.hosts`, of which no two objects may share a value or a list's item, in any namespace.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(
