@@ -98,7 +98,7 @@ fn a_stranger_finds_nothing_and_a_viewer_changes_nothing() {
     let developer = api.tenant("default", "developer");
     refused(
         developer.post("/v1/services", &space.web("new", json!({}))),
-        403,
+        400,
         "administrator",
     );
 }

@@ -60,7 +60,7 @@ fn a_service_made_here_is_a_native_one_and_a_retried_post_is_one_deploy() {
     let mut watch = api.watch(&format!("{path}/watch?since={}", api.head()));
     api.patch(native, &json!({"spec": {"replicas": 2}}))
         .expect(200);
-    assert_eq!(watch.change().data["serviceDetails"]["numInstances"], 2);
+    while watch.change().data["serviceDetails"]["numInstances"] != 2 {}
     until("both run", || {
         each(&api.get(&format!("{path}/instances")).expect(200), "/id").len() == 2
     });

@@ -152,7 +152,11 @@ fn linking_a_group_just_after_creating_a_service_ends_in_a_live_deploy_that_has_
         "web"
     );
     let serves = |page: &str| {
-        until(page, || space.site(&made).get("/").text == page);
+        let site = space.site(&made);
+        until(page, || {
+            let answer = site.client.get(&site.url).send();
+            answer.is_ok_and(|answer| answer.text().is_ok_and(|text| text == page))
+        });
         api.get(&format!("{SHOP}?wait=Ready")).expect(200);
     };
     serves("one,\n");

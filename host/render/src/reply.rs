@@ -101,6 +101,10 @@ impl<E: Into<Problem>> From<E> for Refusal {
         let problem = error.into();
         let status = match problem.status {
             StatusCode::UNPROCESSABLE_ENTITY => StatusCode::BAD_REQUEST,
+            // The package's own policy checks what a schema cannot.
+            StatusCode::FORBIDDEN if problem.to_json()["policy"] == "services.setpoint" => {
+                StatusCode::BAD_REQUEST
+            }
             // A write that waits for approval. Render's clients would take a 202 for success.
             StatusCode::ACCEPTED => StatusCode::FORBIDDEN,
             status => status,

@@ -3,9 +3,9 @@
 import ssl
 import sys
 import time
+from http.client import HTTPSConnection
 from urllib.parse import urlsplit
 
-import httpx
 from render.public_api import AuthenticatedClient
 from render.public_api import models as m
 from render.public_api.api.deploys import create_deploy, list_deploys, retrieve_deploy, rollback_deploy
@@ -48,8 +48,9 @@ def await_live(service, deploy):
 
 def page(service):
     place = urlsplit(service.service_details.url)
-    with httpx.Client(verify=ssl.create_default_context(cafile=ca), trust_env=False) as visitor:
-        return visitor.get(f"https://127.0.0.1:{place.port}", headers={"Host": place.netloc}).text
+    visitor = HTTPSConnection("127.0.0.1", place.port, context=ssl.create_default_context(cafile=ca))
+    visitor.request("GET", "/", headers={"Host": place.netloc})
+    return visitor.getresponse().read().decode()
 
 
 def create(kind, details, **more):
