@@ -78,7 +78,7 @@ impl Client {
     /// What runs in a checkout, and what a route serves, is logged and measured for its owner.
     pub async fn put_for(&self, owner: Owner, name: &str, tag: &str, spec: Spec) -> Result<()> {
         let key = Key::new(&owner.namespace, spec.kind(), name);
-        self.call(Request::Put(key, tag.into(), spec, owner.into()))
+        self.call(Request::Put(key, tag.into(), spec.into(), owner.into()))
             .await
     }
 

@@ -30,7 +30,7 @@ pub async fn answer(machine: Arc<Machine>, mut connection: Connection) -> io::Re
         Request::Attach(settings) => attach(&machine, *settings, connection).await,
         Request::Addresses => reply(connection, Ok(machine.addresses)).await,
         Request::Put(key, tag, spec, owner) => {
-            reply(connection, machine.put(key, tag, spec, &owner)).await
+            reply(connection, machine.put(key, tag, *spec, &owner)).await
         }
         Request::Get(key) => reply(connection, Ok(machine.get(&key))).await,
         Request::Remove(key) => {

@@ -46,7 +46,7 @@ pub enum Request {
     /// Answered with a [`Welcome`], then [`Notice`]s.
     Attach(Box<Settings>),
     Addresses,
-    Put(Key, String, Spec, Box<Owner>),
+    Put(Key, String, Box<Spec>, Box<Owner>),
     Get(Key),
     Remove(Key),
     /// Answered with `()`, after which the connection is the workload's: see [`crate::exec`].
