@@ -11,6 +11,7 @@ pub struct Survey {
     pub steps: Vec<Step>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a pass has only a few")]
 pub enum Step {
     Put(String, Spec),
     Remove(Kind),
@@ -27,6 +28,7 @@ impl Step {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is matched at once")]
 pub enum Unit {
     /// Absent, or put for another spec.
     Due,
