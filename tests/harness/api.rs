@@ -118,7 +118,10 @@ impl Answer {
     #[track_caller]
     pub fn expect(&self, status: u16) -> Value {
         assert_eq!(self.status, status, "{}", self.text);
-        serde_json::from_str(&self.text).unwrap()
+        match self.text.as_str() {
+            "" => Value::Null,
+            text => serde_json::from_str(text).unwrap(),
+        }
     }
 
     /// It is a problem with this status, which says all of this.

@@ -36,6 +36,8 @@ fn a_stranger_finds_nothing_and_a_viewer_changes_nothing() {
         ("{serviceId}", &made.id),
         ("{deployId}", &made.deploy),
         ("{envGroupId}", &group),
+        ("{cronJobId}", &made.id),
+        ("{resourceId}", &made.id),
     ];
     api.get(&format!("{SHOP}?wait=Ready")).expect(200);
     let before = api.head();

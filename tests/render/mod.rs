@@ -1,6 +1,9 @@
 //! Render's API under `/v1`.
 
 mod access;
+mod attachments;
+mod events;
+mod observing;
 mod sdk;
 mod services;
 mod values;
@@ -22,7 +25,11 @@ struct Workspace {
 
 impl Workspace {
     fn start() -> Self {
-        let server = Server::start();
+        Self::start_with(&[])
+    }
+
+    fn start_with(flags: &[&str]) -> Self {
+        let server = Server::start_in(Installation::new(), flags);
         let repo = Repository::init(page(&server.home, "work", "page"), "main");
         let owners = server.api.get("/v1/owners?name=default").expect(200);
         Self {
@@ -65,6 +72,12 @@ impl Workspace {
         });
         assert_eq!(deploy["status"], status, "{deploy}");
         deploy
+    }
+
+    fn live(&self, name: &str, patch: Value) -> Made {
+        let made = self.create(&self.web(name, patch));
+        self.await_deploy(&made.deploy, "live");
+        made
     }
 
     fn site(&self, made: &Made) -> Site {

@@ -10,7 +10,7 @@ fn the_official_sdk_drives_a_life_cycle_and_parses_each_type_as_its_class() {
     if !has(python) {
         return;
     }
-    let space = Workspace::start();
+    let space = Workspace::start_with(&["--sample-seconds", "1", "--allow-private", "127.0.0.0/8"]);
     let (home, api) = (&space.server.home, &space.server.api);
     let mut script = Command::new(python);
     script.args([

@@ -20,7 +20,7 @@ mod previews;
 mod processes;
 mod pushing;
 pub mod rig;
-mod sources;
+pub mod sources;
 mod traffic;
 mod up;
 mod workflows;

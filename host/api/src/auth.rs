@@ -1,6 +1,7 @@
 //! From a bearer token to a caller.
 
 use axum::extract::FromRequestParts;
+use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use http::request::Parts;
 use setpoint_engine::{Caller, Error};
@@ -14,13 +15,28 @@ pub struct Authenticated(pub Caller);
 impl Api {
     /// For a door whose clients send the token another way.
     pub async fn admit(&self, token: &str) -> Result<Caller, Error> {
+        Ok(self.count_in(token).await?.0)
+    }
+
+    /// The caller, and how many more requests it may send at once.
+    pub async fn admit_bearer(&self, headers: &HeaderMap) -> Result<(Caller, u32), Error> {
+        let header = headers
+            .get(AUTHORIZATION)
+            .and_then(|value| value.to_str().ok());
+        match header.and_then(|header| header.split_once(' ')) {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => self.count_in(token.trim()).await,
+            _ => Err(Error::Unauthenticated("send a token as `Authorization: Bearer TOKEN`: the first is admin.token in the data folder".into())),
+        }
+    }
+
+    async fn count_in(&self, token: &str) -> Result<(Caller, u32), Error> {
         let caller = match &self.issuer {
             // A JWT has dots, and this installation's own tokens have none.
             Some(issuer) if token.contains('.') => Box::pin(vouched_for(issuer, token)).await?,
             _ => self.engine.authenticate(token)?,
         };
-        self.engine.throttle(&caller)?;
-        Ok(caller)
+        let remaining = self.engine.throttle(&caller)?;
+        Ok((caller, remaining))
     }
 }
 
@@ -42,13 +58,6 @@ impl FromRequestParts<Api> for Authenticated {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
-        let header = parts
-            .headers
-            .get(AUTHORIZATION)
-            .and_then(|value| value.to_str().ok());
-        match header.and_then(|header| header.split_once(' ')) {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(Self(api.admit(token.trim()).await?)),
-            _ => Err(Error::Unauthenticated("send a token as `Authorization: Bearer TOKEN`: the first is admin.token in the data folder".into()).into()),
-        }
+        Ok(Self(api.admit_bearer(&parts.headers).await?.0))
     }
 }

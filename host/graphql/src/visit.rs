@@ -78,7 +78,7 @@ impl Visit {
     pub fn count_write(&self) -> Result<(), Problem> {
         match self.writes.fetch_add(1, Ordering::Relaxed) {
             0 => Ok(()),
-            _ => Ok(self.api.engine.throttle(&self.caller)?),
+            _ => Ok(self.api.engine.throttle(&self.caller).map(drop)?),
         }
     }
 

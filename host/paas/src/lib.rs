@@ -21,6 +21,7 @@ mod streaming;
 pub use diagnose::Diagnosis;
 pub use excerpt::{Excerpt, MAX_LINES, NOTICE};
 pub use figures::{Latency, Metrics, MetricsQuery, Point, Usage, UsageQuery};
+pub use hooks::deploy_by_hook;
 pub use lines::{Line, Request, Source};
 pub use logs::{LogPage, LogQuery};
 pub use {door::Paas, error::Error, git::NO_WAIT};

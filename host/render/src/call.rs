@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use setpoint_engine::{Caller, Engine};
 use setpoint_model::kinds::{NAMESPACES, Verb};
 use setpoint_model::{Digest, ObjectKey};
-use setpoint_store::Entry;
+use setpoint_store::{Entry, Range, Store};
 
 use crate::Render;
 use crate::query::Query;
@@ -35,6 +35,11 @@ impl Sort {
     pub const DISK: Self = Self::new("disks", &["dsk"]);
     pub const CREDENTIAL: Self = Self::new("secrets", &["rgc"]);
     pub const ENVIRONMENT: Self = Self::new("environments", &["evm"]);
+    pub const PROJECT: Self = Self::new("projects", &["prj"]);
+    pub const JOB: Self = Self::new("jobs", &["job"]);
+    pub const WEBHOOK: Self = Self::new("webhooks", &["whk"]);
+    /// Clients know one only by its Service.
+    pub const PREVIEW: Self = Self::new("previews", &["pvw"]);
 
     pub const fn new(resource: &'static str, prefixes: &'static [&'static str]) -> Self {
         Self { resource, prefixes }
@@ -42,6 +47,16 @@ impl Sort {
 
     pub fn id(self, entry: &Entry) -> String {
         render::id(self.prefixes[0], &entry.metadata().uid)
+    }
+
+    /// Those of a namespace that are not being deleted, whoever asks.
+    pub fn all(self, store: &Store, namespace: &str) -> Vec<Arc<Entry>> {
+        let (_, mut entries) = store.list(Range {
+            resource: self.resource,
+            namespace: Some(namespace),
+        });
+        entries.retain(|entry| !entry.flags.deleting);
+        entries
     }
 
     pub fn key(self, namespace: &str, name: &str) -> ObjectKey {

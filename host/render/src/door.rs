@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{FromRequestParts, RawPathParams, Request, State};
+use axum::extract::{FromRequestParts, Path, RawPathParams, RawQuery, Request, State};
 use axum::response::{IntoResponse, Response};
-use http::{HeaderValue, Method, StatusCode};
+use http::{HeaderMap, Method, StatusCode};
 use serde_json::json;
-use setpoint_api::{Api, Authenticated, Routes};
-use setpoint_engine::Engine;
+use setpoint_api::{Api, Routes};
+use setpoint_engine::{Caller, Engine, Error};
 use setpoint_model::Digest;
 use setpoint_paas::Paas;
+use setpoint_webhooks::Attempts;
 
 use crate::call::Call;
 use crate::index::Index;
@@ -30,6 +31,7 @@ pub struct Gateway {
 pub struct Render {
     pub(crate) engine: Arc<Engine>,
     pub(crate) paas: Paas,
+    pub(crate) attempts: Attempts,
     pub(crate) gateway: Gateway,
     /// Of this server.
     pub(crate) url: String,
@@ -37,10 +39,17 @@ pub struct Render {
 }
 
 impl Render {
-    pub fn new(engine: Arc<Engine>, paas: Paas, gateway: Gateway, url: String) -> Arc<Self> {
+    pub fn new(
+        engine: Arc<Engine>,
+        paas: Paas,
+        attempts: Attempts,
+        gateway: Gateway,
+        url: String,
+    ) -> Arc<Self> {
         Arc::new(Self {
             engine,
             paas,
+            attempts,
             gateway,
             url,
             index: Index::default(),
@@ -55,31 +64,56 @@ impl Render {
                 move |State(api): State<Api>, request: Request| door.serve(api, operation, request);
             routes.add(method, &path, handler);
         }
+        for method in [Method::GET, Method::POST] {
+            let door = self.clone();
+            let handler = move |Path(id): Path<String>,
+                                RawQuery(query): RawQuery,
+                                headers: HeaderMap| async move {
+                let reply = door.deploy_by_hook(id, Query::parse(query.as_deref()), headers);
+                reply.await.unwrap_or_else(Reply::from)
+            };
+            routes.add(method, "/deploy/{serviceId}", handler);
+        }
     }
 
     async fn serve(self: Arc<Self>, api: Api, operation: Operation, request: Request) -> Response {
-        let limit = self.engine.rate_limit().per_second.get();
-        let reply = self.answer(api, operation, request).await;
+        let limit = self.engine.rate_limit();
+        let admitted = api.admit_bearer(request.headers()).await;
+        let remaining = match &admitted {
+            Ok((_, remaining)) => *remaining,
+            Err(Error::RateLimited { .. }) => 0,
+            Err(_) => limit.burst.get(),
+        };
+        let reply = match admitted {
+            Ok((caller, _)) => self.answer(api, caller, operation, request).await,
+            Err(error) => Err(error.into()),
+        };
         let mut response = reply.unwrap_or_else(Reply::from).into_response();
         let is_throttled = response.status() == StatusCode::TOO_MANY_REQUESTS;
+        let spent = limit.burst.get().saturating_sub(remaining);
         let headers = response.headers_mut();
         headers.insert("render-request-id", fastrand::u64(..).into());
-        headers.insert("ratelimit-limit", limit.into());
+        headers.insert("ratelimit-limit", limit.burst.get().into());
+        headers.insert("ratelimit-remaining", remaining.into());
+        headers.insert(
+            "ratelimit-reset",
+            spent.div_ceil(limit.per_second.get()).into(),
+        );
         if is_throttled {
-            for (name, value) in [
-                ("ratelimit-remaining", "0"),
-                ("ratelimit-reset", "1"),
-                ("retry-after", "1"),
-            ] {
-                headers.insert(name, HeaderValue::from_static(value));
-            }
+            // The lowest limit is one request a second.
+            headers.insert("retry-after", 1_u32.into());
         }
         response
     }
 
-    async fn answer(self: Arc<Self>, api: Api, operation: Operation, request: Request) -> Result {
+    async fn answer(
+        self: Arc<Self>,
+        api: Api,
+        caller: Caller,
+        operation: Operation,
+        request: Request,
+    ) -> Result {
         let (mut parts, body) = request.into_parts();
-        let Authenticated(caller) = Authenticated::from_request_parts(&mut parts, &api).await?;
         let params = RawPathParams::from_request_parts(&mut parts, &api).await;
         let params = params.map_err(|error| crate::reply::Refusal::invalid(error.body_text()))?;
         let query = Query::parse(parts.uri.query());

@@ -42,7 +42,11 @@ impl Draft {
 
     /// `name` is any text. The object is named for its slug.
     pub fn new(sort: Sort, kind: &str, namespace: &str, name: &str) -> Result<Self> {
-        let key = sort.key(namespace, &render::slug(name));
+        Self::at(sort.key(namespace, &render::slug(name)), kind, name)
+    }
+
+    /// A new object with a key of its maker's choice.
+    pub fn at(key: ObjectKey, kind: &str, name: &str) -> Result<Self> {
         let mut draft = Self {
             object: json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": key.name()}, "spec": {}}),
             key,
@@ -97,6 +101,32 @@ impl Draft {
         json!([{"apiVersion": API_VERSION, "kind": self.object["kind"], "name": self.key.name()}])
     }
 
+    /// Has it deleted with the owner. One that is there already must be that owner's.
+    pub fn belong_to(&mut self, owner: &Self) -> Result<()> {
+        match &self.stored {
+            None => self.object["metadata"]["ownerReferences"] = owner.as_owner(),
+            Some(stored) if stored.owner.as_ref() == Some(&owner.key) => {}
+            Some(_) => {
+                return Err(Refusal::conflict(format!(
+                    "{} is in the way: delete it",
+                    self.key
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn refuse_if_managed(&self) -> Result<()> {
+        let managed = (self.stored.as_ref())
+            .filter(|stored| stored.metadata().is_controlled() && self.changes_spec());
+        match managed.and_then(|stored| stored.owner.as_ref()) {
+            Some(owner) => Err(Refusal::conflict(format!(
+                "{owner} manages this, and would undo the change: make it there"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub fn intent(self) -> Intent {
         let precondition = (self.stored).map_or(Precondition::Absent, |stored| {
             Precondition::AtOneOf(vec![stored.revision])
@@ -113,14 +143,7 @@ impl Draft {
 impl Call {
     /// Fails with 412 when something that was read has changed.
     pub async fn commit(&self, mut draft: Draft) -> Result<Arc<Entry>> {
-        if let Some(owner) = (draft.stored.as_ref())
-            .filter(|stored| stored.metadata().is_controlled() && draft.changes_spec())
-            .and_then(|stored| stored.owner.as_ref())
-        {
-            return Err(Refusal::conflict(format!(
-                "{owner} manages this, and would undo the change: make it there"
-            )));
-        }
+        draft.refuse_if_managed()?;
         let (engine, others) = (self.engine(), std::mem::take(&mut draft.others));
         let written = match draft.intent() {
             Intent::Write {
@@ -157,12 +180,27 @@ impl Call {
         change: impl Fn(&mut Draft) -> Result<()>,
     ) -> Result<Arc<Entry>> {
         self.require(Verb::Update, entry.key.resource(), entry.key.namespace())?;
-        for _ in 0..ATTEMPTS {
+        self.commit_afresh(|| {
             let present = self.engine().store().get(&entry.key);
             let present = present.filter(|now| now.metadata().uid == entry.metadata().uid);
             let mut draft = Draft::of(present.ok_or_else(|| Refusal::not_found(entry.key.name()))?);
-            change(&mut draft)?;
-            match self.commit(draft).await {
+            change(&mut draft).map(|()| draft)
+        })
+        .await
+    }
+
+    /// The object of this key as it is now, or else a new one.
+    pub fn draft(&self, key: ObjectKey, kind: &str) -> Result<Draft> {
+        match self.engine().store().get(&key) {
+            Some(stored) => Ok(Draft::of(stored)),
+            None => Draft::at(key.clone(), kind, key.name()),
+        }
+    }
+
+    /// Drafts again whenever something that was read has changed.
+    pub async fn commit_afresh(&self, draft: impl Fn() -> Result<Draft>) -> Result<Arc<Entry>> {
+        for _ in 0..ATTEMPTS {
+            match self.commit(draft()?).await {
                 Err(refusal) if refusal.status == StatusCode::PRECONDITION_FAILED => {}
                 done => return done,
             }

@@ -5,17 +5,30 @@
 
 mod absent;
 mod call;
+mod credentials;
 mod deploys;
+mod disks;
+mod domains;
 mod door;
 mod edit;
+mod events;
 mod groups;
+mod hook;
 mod index;
+mod jobs;
 mod listing;
+mod logs;
+mod metrics;
 mod operations;
 mod owners;
+mod previews;
+mod projects;
 mod query;
 mod reply;
+mod rules;
 mod services;
 mod values;
+mod webhooks;
 
 pub use door::{Gateway, Render};
+pub use events::messages;

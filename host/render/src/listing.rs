@@ -15,7 +15,7 @@ use crate::query::Query;
 use crate::reply::{Refusal, Reply, Result, Shown};
 
 /// Each time that `…Before` and `…After` can ask about.
-const TIMES: [&str; 3] = ["created", "updated", "finished"];
+const TIMES: [&str; 5] = ["created", "updated", "started", "finished", "sent"];
 
 pub struct Listing {
     /// The key that wraps each item. With none, the items are bare.
@@ -208,6 +208,6 @@ impl Call {
     }
 }
 
-fn bad_cursor() -> Refusal {
+pub fn bad_cursor() -> Refusal {
     Refusal::invalid("cursor is not from this list: send the last item's cursor as it was given")
 }

@@ -5,7 +5,10 @@ use http::Method;
 
 use crate::call::Call;
 use crate::reply::Result;
-use crate::{absent, deploys, groups, owners, services, values};
+use crate::{
+    absent, credentials, deploys, disks, domains, events, groups, jobs, logs, metrics, owners,
+    previews, projects, rules, services, values, webhooks,
+};
 
 #[derive(Clone)]
 pub struct Operation {
@@ -68,6 +71,90 @@ pub fn all() -> Vec<Operation> {
         GET "/services/{serviceId}/secret-files/{secretFileName}" values::get;
         PUT "/services/{serviceId}/secret-files/{secretFileName}" values::put;
         DELETE "/services/{serviceId}/secret-files/{secretFileName}" values::delete;
+
+        GET "/services/{serviceId}/headers?" rules::list;
+        POST "/services/{serviceId}/headers" rules::add;
+        PUT "/services/{serviceId}/headers" rules::replace;
+        DELETE "/services/{serviceId}/headers/{headerId}" rules::delete;
+        GET "/services/{serviceId}/routes?" rules::list;
+        POST "/services/{serviceId}/routes" rules::add;
+        PUT "/services/{serviceId}/routes" rules::replace;
+        DELETE "/services/{serviceId}/routes/{routeId}" rules::delete;
+        PATCH "/services/{serviceId}/routes" rules::reorder;
+        PATCH "/services/{serviceId}/routes/{routeId}" rules::reorder;
+        GET "/services/{serviceId}/custom-domains?" domains::list;
+        POST "/services/{serviceId}/custom-domains" domains::create;
+        GET "/services/{serviceId}/custom-domains/{customDomainIdOrName}" domains::get;
+        DELETE "/services/{serviceId}/custom-domains/{customDomainIdOrName}" domains::delete;
+        POST "/services/{serviceId}/custom-domains/{customDomainIdOrName}/verify" domains::verify;
+
+        POST "/services/{serviceId}/preview" previews::create;
+        GET "/services/{serviceId}/jobs?" jobs::list;
+        POST "/services/{serviceId}/jobs" jobs::create;
+        GET "/services/{serviceId}/jobs/{jobId}" jobs::get;
+        POST "/services/{serviceId}/jobs/{jobId}/cancel" jobs::cancel;
+        POST "/cron-jobs/{cronJobId}/runs" jobs::run;
+        DELETE "/cron-jobs/{cronJobId}/runs" jobs::cancel_run;
+
+        GET "/disks?" disks::list;
+        POST "/disks" disks::create;
+        GET "/disks/{diskId}" disks::get;
+        PATCH "/disks/{diskId}" disks::update;
+        DELETE "/disks/{diskId}" disks::delete;
+
+        GET "/registrycredentials?" credentials::list;
+        POST "/registrycredentials" credentials::create;
+        GET "/registrycredentials/{registryCredentialId}" credentials::get;
+        PATCH "/registrycredentials/{registryCredentialId}" credentials::update;
+        DELETE "/registrycredentials/{registryCredentialId}" credentials::delete;
+
+        GET "/projects?" projects::list;
+        POST "/projects" projects::create;
+        GET "/projects/{projectId}" projects::get;
+        PATCH "/projects/{projectId}" projects::rename;
+        DELETE "/projects/{projectId}" projects::delete;
+        GET "/environments?" projects::list_environments;
+        POST "/environments" projects::create_environment;
+        GET "/environments/{environmentId}" projects::get_environment;
+        PATCH "/environments/{environmentId}" projects::update_environment;
+        DELETE "/environments/{environmentId}" projects::delete_environment;
+        POST "/environments/{environmentId}/resources" projects::add_resources;
+        DELETE "/environments/{environmentId}/resources?" projects::remove_resources;
+
+        GET "/services/{serviceId}/events?" events::list;
+        GET "/events/{eventId}" events::get;
+        GET "/owners/{ownerId}/audit-logs?" events::audit::list;
+        GET "/webhooks?" webhooks::list;
+        POST "/webhooks" webhooks::create;
+        GET "/webhooks/{webhookId}" webhooks::get;
+        PATCH "/webhooks/{webhookId}" webhooks::update;
+        DELETE "/webhooks/{webhookId}" webhooks::delete;
+        GET "/webhooks/{webhookId}/events?" webhooks::attempts;
+
+        GET "/logs?" logs::list;
+        GET "/logs/subscribe?" logs::subscribe;
+        GET "/logs/values?" logs::values;
+        GET "/logs/streams/owner/{ownerId}" logs::streams::get_owners;
+        PUT "/logs/streams/owner/{ownerId}" logs::streams::put_owners;
+        DELETE "/logs/streams/owner/{ownerId}" logs::streams::delete_owners;
+        GET "/logs/streams/resource?" logs::streams::list;
+        GET "/logs/streams/resource/{resourceId}" logs::streams::get;
+        PUT "/logs/streams/resource/{resourceId}" logs::streams::put;
+        DELETE "/logs/streams/resource/{resourceId}" logs::streams::delete;
+
+        GET "/metrics/cpu?" metrics::get;
+        GET "/metrics/cpu-limit?" metrics::get;
+        GET "/metrics/cpu-target?" metrics::get;
+        GET "/metrics/memory?" metrics::get;
+        GET "/metrics/memory-limit?" metrics::get;
+        GET "/metrics/memory-target?" metrics::get;
+        GET "/metrics/http-requests?" metrics::get;
+        GET "/metrics/http-latency?" metrics::get;
+        GET "/metrics/bandwidth?" metrics::get;
+        GET "/metrics/bandwidth-sources?" metrics::get;
+        GET "/metrics/disk-usage?" metrics::get;
+        GET "/metrics/disk-capacity?" metrics::get;
+        GET "/metrics/instance-count?" metrics::get;
 
         GET "/env-groups?" groups::list;
         POST "/env-groups" groups::create;

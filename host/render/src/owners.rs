@@ -23,7 +23,7 @@ pub async fn user(call: Call) -> Result {
     Reply::ok(json!({"id": user_id(name), "name": name, "email": NO_EMAIL}))
 }
 
-fn show(namespace: &Entry) -> Shown {
+pub fn show(namespace: &Entry) -> Shown {
     json!({"id": Sort::OWNER.id(namespace), "name": namespace.key.name(), "email": NO_EMAIL, "type": "team"}).into()
 }
 

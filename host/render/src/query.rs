@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use jiff::{SignedDuration, Timestamp};
+
 use crate::reply::{Refusal, Result};
 
 #[derive(Default)]
@@ -43,6 +45,28 @@ impl Query {
         match self.one("limit")?.unwrap_or(20) {
             limit @ 1..=100 => Ok(limit),
             _ => Err(Refusal::invalid("limit must be from 1 to 100")),
+        }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(key, _)| key == name)
+    }
+
+    /// `startTime` and `endTime`, which are an hour before the end, and now, unless they are given.
+    pub fn period(&mut self) -> Result<(Timestamp, Timestamp)> {
+        let (start, end) = (self.one("startTime")?, self.one("endTime")?);
+        let until = end.unwrap_or_else(|| Timestamp::now().max(start.unwrap_or_default()));
+        match start.or(until.checked_sub(SignedDuration::from_hours(1)).ok()) {
+            Some(since) if since <= until => Ok((since, until)),
+            _ => Err(Refusal::invalid("startTime must not be after endTime")),
+        }
+    }
+
+    pub fn is_forward(&mut self) -> Result<bool> {
+        match self.texts("direction").pop().as_deref() {
+            Some("forward") => Ok(true),
+            Some("backward") | None => Ok(false),
+            Some(_) => Err(Refusal::invalid("direction must be forward or backward")),
         }
     }
 

@@ -7,7 +7,7 @@ use http::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 use setpoint_api::Problem;
 
-pub type Result<T = Reply> = std::result::Result<T, Refusal>;
+pub type Result<T = Reply, E = Refusal> = std::result::Result<T, E>;
 
 pub enum Reply {
     Json(StatusCode, Bytes),

@@ -13,6 +13,7 @@ mod reads;
 mod script;
 mod store;
 mod totals;
+mod trail;
 mod transaction;
 
 pub use {
@@ -23,5 +24,6 @@ pub use {
     error::Error,
     reads::{Batch, Event, EventFilter, Range},
     store::Store,
+    trail::{Span, Transition},
     transaction::{Guard, Mutation, Receipt, Transaction},
 };

@@ -50,6 +50,17 @@ pub struct Event {
     pub audit: String,
 }
 
+impl Event {
+    pub(crate) fn from_row(row: &sqlx::sqlite::SqliteRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            revision: Revision(row.try_get(0)?),
+            key: parse_key(row.try_get(1)?)?,
+            at: parse_time(row.try_get(2)?)?,
+            audit: row.try_get(3)?,
+        })
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct EventFilter {
     pub resource: Option<String>,
@@ -258,15 +269,10 @@ impl Store {
             let cache = self.shared.cache.read();
             cache.check(since, cache.forgotten)?;
         }
-        let event = |row: &sqlx::sqlite::SqliteRow| {
-            Ok(Event {
-                revision: Revision(row.try_get(0)?),
-                key: parse_key(row.try_get(1)?)?,
-                at: parse_time(row.try_get(2)?)?,
-                audit: row.try_get(3)?,
-            })
-        };
-        let events = rows.iter().map(event).collect::<sqlx::Result<Vec<_>>>()?;
+        let events = rows
+            .iter()
+            .map(Event::from_row)
+            .collect::<sqlx::Result<Vec<_>>>()?;
         let upto = events
             .last()
             .filter(|_| events.len() == limit)

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use setpoint_engine::{Caller, Engine, Error, Failure};
 use setpoint_model::Revision;
-use setpoint_model::kinds::SECRETS;
+use setpoint_model::kinds::{SECRETS, WebhookFormat};
 use setpoint_store::{Entry, Error as StoreError};
 use tokio::sync::Notify;
 use url::Url;
@@ -19,6 +19,7 @@ use crate::message::{Endpoint, Message, signing_key};
 use crate::setback::Setback;
 use crate::status::{unusable, usable};
 use crate::subscription::Subscription;
+use crate::{Attempt, Attempts, Format};
 
 const PAGE: usize = 128;
 /// The pause after the store has failed, as it does on a full disk.
@@ -27,6 +28,8 @@ const RECOVERY: Duration = Duration::from_secs(5);
 pub(crate) struct Courier {
     engine: Arc<Engine>,
     client: reqwest::Client,
+    render: Format,
+    attempts: Attempts,
     webhook: Arc<Entry>,
     bell: Arc<Notify>,
     cursor: Cursor,
@@ -37,12 +40,16 @@ impl Courier {
     pub fn new(
         engine: &Arc<Engine>,
         client: &reqwest::Client,
+        render: Format,
+        attempts: &Attempts,
         webhook: &Arc<Entry>,
         bell: &Arc<Notify>,
     ) -> Self {
         Self {
             engine: engine.clone(),
             client: client.clone(),
+            render,
+            attempts: attempts.clone(),
             webhook: webhook.clone(),
             bell: bell.clone(),
             cursor: Cursor::new(engine.store(), webhook),
@@ -119,6 +126,7 @@ impl Courier {
                 *time = Timestamp::now();
             }
         }
+        self.attempts.forget(&uid);
         Ok(self.cursor.forget().await?)
     }
 
@@ -153,7 +161,11 @@ impl Courier {
                 page => page?,
             };
             for event in page.items.iter().filter(|event| subscription.wants(event)) {
-                self.insist(&endpoint, event).await?;
+                self.pass_on(&endpoint, subscription, event).await?;
+            }
+            if subscription.is_paused && self.cursor.position != page.upto {
+                // So that a restart does not bring back what was skipped.
+                self.cursor.delivered(page.upto).await?;
             }
             self.cursor.position = page.upto;
             if !page.more {
@@ -166,17 +178,56 @@ impl Courier {
         }
     }
 
-    /// Returns once the receiver has taken the event.
-    async fn insist(&mut self, endpoint: &Endpoint, event: &Value) -> Result<(), Error> {
+    /// Returns once the receiver has taken all that stands for the event.
+    async fn pass_on(
+        &mut self,
+        endpoint: &Endpoint,
+        subscription: &Subscription,
+        event: &Value,
+    ) -> Result<(), Error> {
         let revision = Revision::deserialize(&event["revision"])
             .map_err(|error| Error::Internal(error.to_string()))?;
-        let message = Message::new(&self.webhook.metadata().uid, revision, event);
+        let mut messages = match subscription.format {
+            WebhookFormat::Native => vec![Message::native(
+                &self.webhook.metadata().uid,
+                revision,
+                event,
+            )],
+            WebhookFormat::Render => (self.render)(&self.engine, event).await?,
+        };
+        messages.retain(|message| subscription.wants_type(&message.body));
+        if messages.is_empty() {
+            return Ok(());
+        }
+        for message in &messages {
+            self.insist(endpoint, revision, message).await?;
+        }
+        Ok(self.cursor.delivered(revision).await?)
+    }
+
+    async fn insist(
+        &mut self,
+        endpoint: &Endpoint,
+        revision: Revision,
+        message: &Message,
+    ) -> Result<(), Error> {
         loop {
             if let Some(setback) = &self.setback {
                 setback.wait().await;
             }
-            let Err(refusal) = endpoint.send(&message).await else {
-                self.cursor.delivered(revision).await?;
+            let at = Timestamp::now();
+            let answer = endpoint.send(message).await;
+            let attempt = Attempt {
+                at,
+                id: message.id.clone(),
+                r#type: message.body["type"].as_str().unwrap_or_default().into(),
+                status: answer
+                    .as_ref()
+                    .map_or_else(|it| it.status, |status| Some(*status)),
+                error: answer.as_ref().err().map(|refusal| refusal.cause.clone()),
+            };
+            self.attempts.note(&self.webhook.metadata().uid, attempt);
+            let Err(refusal) = answer else {
                 return self.recover().await;
             };
             self.setback = Some(Setback::after(self.setback.as_ref(), revision, refusal));

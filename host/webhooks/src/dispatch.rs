@@ -12,6 +12,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use crate::courier::Courier;
+use crate::{Attempts, Format};
 
 /// With more changes than this at once, waking every courier is cheaper than reading them.
 const MAX_READ: usize = 256;
@@ -21,6 +22,8 @@ const PAUSE: Duration = Duration::from_millis(20);
 struct Dispatch {
     engine: Arc<Engine>,
     client: reqwest::Client,
+    render: Format,
+    attempts: Attempts,
     /// By uid: the webhook's namespace, and what wakes its courier.
     bells: HashMap<String, (String, Arc<Notify>)>,
     couriers: JoinSet<()>,
@@ -29,13 +32,16 @@ struct Dispatch {
 }
 
 /// Runs until the engine stops, and returns once every courier has saved its position.
-pub async fn run(engine: Arc<Engine>) {
+/// `render` makes the messages of that format.
+pub async fn run(engine: Arc<Engine>, render: Format, attempts: Attempts) {
     let store = engine.store();
     let [mut local, mut global] = [WEBHOOKS, GLOBAL_WEBHOOKS].map(|kind| store.subscribe(kind));
     let mut head = store.subscribe_to_head();
     let mut dispatch = Dispatch {
         client: setpoint_outbound::client(engine.egress().clone()),
         engine: engine.clone(),
+        render,
+        attempts,
         bells: HashMap::new(),
         couriers: JoinSet::new(),
         seen: Revision::default(),
@@ -73,7 +79,14 @@ impl Dispatch {
                 let uid = &webhook.metadata().uid;
                 let known = before.remove(uid).unwrap_or_else(|| {
                     let bell = Arc::new(Notify::new());
-                    let courier = Courier::new(&self.engine, &self.client, webhook, &bell);
+                    let courier = Courier::new(
+                        &self.engine,
+                        &self.client,
+                        self.render,
+                        &self.attempts,
+                        webhook,
+                        &bell,
+                    );
                     self.couriers.spawn(courier.run());
                     (webhook.key.namespace().into(), bell)
                 });

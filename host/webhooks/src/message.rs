@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, StatusCode};
@@ -20,14 +21,22 @@ pub(crate) struct Endpoint {
     pub key: hmac::Key,
 }
 
-pub(crate) struct Message {
-    id: String,
-    body: String,
+pub struct Message {
+    pub id: String,
+    /// It has a `type`.
+    pub body: Value,
 }
+
+/// Gives the messages that stand for a native event, and the same ones each time.
+pub type Format = for<'a> fn(
+    &'a setpoint_engine::Engine,
+    &'a Value,
+) -> BoxFuture<'a, Result<Vec<Message>, setpoint_engine::Error>>;
 
 /// Why an attempt failed. It holds nothing of the receiver's answer but its status.
 pub(crate) struct Refusal {
     pub cause: String,
+    pub status: Option<u16>,
     pub retry_after: Option<Duration>,
     /// The receiver wants no more.
     pub gone: bool,
@@ -43,7 +52,7 @@ pub(crate) fn signing_key(secret: &str) -> Option<hmac::Key> {
 
 impl Message {
     /// The same webhook and event always make the same message.
-    pub fn new(webhook_uid: &str, revision: Revision, event: &Value) -> Self {
+    pub(crate) fn native(webhook_uid: &str, revision: Revision, event: &Value) -> Self {
         let [kind, action] =
             ["kind", "action"].map(|name| event[name].as_str().unwrap_or_default());
         let payload = json!({
@@ -53,14 +62,14 @@ impl Message {
         });
         Self {
             id: format!("msg_{}_{revision}", webhook_uid.replace('-', "")),
-            body: payload.to_string(),
+            body: payload,
         }
     }
 }
 
 impl Endpoint {
-    pub async fn send(&self, Message { id, body }: &Message) -> Result<(), Refusal> {
-        let now = Timestamp::now().as_second();
+    pub async fn send(&self, Message { id, body }: &Message) -> Result<u16, Refusal> {
+        let (now, body) = (Timestamp::now().as_second(), body.to_string());
         let tag = hmac::sign(&self.key, format!("{id}.{now}.{body}").as_bytes());
         let request = self
             .client
@@ -73,15 +82,16 @@ impl Endpoint {
                 "webhook-signature",
                 format!("v1,{}", BASE64_STANDARD.encode(tag)),
             )
-            .body(body.clone());
+            .body(body);
         let response = request.send().await.map_err(|error| Refusal {
             cause: setpoint_outbound::cause(error),
+            status: None,
             retry_after: None,
             gone: false,
         })?;
         let status = response.status();
         if status.is_success() {
-            return Ok(());
+            return Ok(status.as_u16());
         }
         let advice = if status.is_redirection() {
             ", and redirects are not followed: use the URL that it leads to"
@@ -92,6 +102,7 @@ impl Endpoint {
         let seconds = seconds.and_then(|value| value.to_str().ok()?.parse().ok());
         Err(Refusal {
             cause: format!("the receiver answered {status}{advice}"),
+            status: Some(status.as_u16()),
             retry_after: seconds.map(Duration::from_secs),
             gone: status == StatusCode::GONE,
         })

@@ -2,7 +2,7 @@
 
 mod dockerfiles;
 mod images;
-mod publisher;
+pub mod publisher;
 mod repositories;
 
 use std::fs;

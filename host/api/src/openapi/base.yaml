@@ -452,6 +452,24 @@ paths:
       security: []
       parameters: *deployHook
       responses: *hooked
+  /deploy/{serviceId}:
+    get:
+      operationId: getRenderDeployHook
+      summary: The deploy hook, at Render's address for it
+      security: []
+      parameters: &renderDeployHook
+        - {name: serviceId, in: path, required: true, schema: {type: string}}
+        - {name: key, in: query, required: true, schema: {type: string}}
+        - {name: ref, in: query, description: The commit to deploy., schema: {type: string}}
+      responses: &renderHooked
+        "200": {description: The deploy's id., content: {application/json: {schema: {type: object}}}}
+        default: {description: A refusal in Render's form., content: {application/json: {schema: {type: object}}}}
+    post:
+      operationId: postRenderDeployHook
+      summary: The deploy hook, at Render's address for it
+      security: []
+      parameters: *renderDeployHook
+      responses: *renderHooked
   /git/{namespace}/{repository}/git-upload-pack:
     post:
       operationId: gitFetch

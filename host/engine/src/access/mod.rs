@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use governor::clock::Clock;
+use governor::middleware::StateInformationMiddleware;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use jiff::Timestamp;
 use parking_lot::RwLock;
@@ -40,7 +41,7 @@ pub(crate) struct Access {
     pub grants: ArcSwap<Grants>,
     changed: watch::Sender<()>,
     limit: RateLimit,
-    limiter: DefaultKeyedRateLimiter<String>,
+    limiter: DefaultKeyedRateLimiter<String, StateInformationMiddleware>,
 }
 
 impl Access {
@@ -52,7 +53,8 @@ impl Access {
             limit,
             limiter: RateLimiter::keyed(
                 Quota::per_second(limit.per_second).allow_burst(limit.burst),
-            ),
+            )
+            .with_middleware(),
         };
         for resource in [TOKENS, GLOBAL_TOKENS] {
             for entry in store
@@ -166,14 +168,15 @@ impl Engine {
         self.access.limit
     }
 
-    /// Counts one request against the caller's rate limit.
-    pub fn throttle(&self, caller: &Caller) -> Result<(), Error> {
+    /// Counts one request against the caller's rate limit, and says how many more it may send at once.
+    pub fn throttle(&self, caller: &Caller) -> Result<u32, Error> {
         if self.is_admin(caller) {
-            return Ok(());
+            return Ok(self.access.limit.burst.get());
         }
         let Access { limiter, limit, .. } = &self.access;
         limiter
             .check_key(&caller.name().to_owned())
+            .map(|state| state.remaining_burst_capacity())
             .map_err(|until| Error::RateLimited {
                 per_second: limit.per_second.get(),
                 retry_after: until.wait_time_from(limiter.clock().now()),

@@ -68,8 +68,8 @@ impl Batch {
         self.starts.len() as u64
     }
 
-    pub fn numbered(mut self, first: u64) -> Vec<u8> {
-        for (start, cursor) in self.starts.iter().zip(first..) {
+    pub fn numbered(mut self, first: u64, step: u64) -> Vec<u8> {
+        for (start, cursor) in self.starts.iter().zip((first..).step_by(step as usize)) {
             for (place, digit) in self.bytes[*start..][..DIGITS].iter_mut().rev().enumerate() {
                 *digit = b"0123456789abcdef"[(cursor >> (4 * place)) as usize & 15];
             }

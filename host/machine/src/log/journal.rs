@@ -80,10 +80,12 @@ impl Journal {
             return;
         };
         let (clock, now) = (&self.shared.clock, Timestamp::now().as_nanosecond() as u64);
-        clock.fetch_max(now, Ordering::SeqCst);
-        let first = clock.fetch_add(count, Ordering::SeqCst) + 1;
+        let take = |last| Some(*cursors_after(last, now, count).0.end());
+        let last = clock.fetch_update(Ordering::SeqCst, Ordering::SeqCst, take);
+        let (cursors, step) = cursors_after(last.unwrap_or_default(), now, count);
+        let lines = batch.numbered(*cursors.start(), step);
         let bound = self.shared.app_bytes.load(Ordering::Relaxed) / STREAMS[index].1;
-        _ = streams[index].append(first..=first + count - 1, &batch.numbered(first), bound);
+        _ = streams[index].append(cursors, &lines, bound);
         self.shared.written.send_replace(());
     }
 
@@ -108,4 +110,18 @@ impl Journal {
         _ = fs::remove_file(self.folder.join(OWNER));
         delete_in_background(self.folder.clone());
     }
+}
+
+/// The cursors of so many new lines, and the step between them. They are whole microseconds, because many clients
+/// page by times that are no finer, unless a flood of lines would push the clock ahead.
+fn cursors_after(last: u64, now: u64, count: u64) -> (RangeInclusive<u64>, u64) {
+    const MICROSECOND: u64 = 1000;
+    const MAX_LEAD: u64 = 10_000 * MICROSECOND;
+    let last = last.max(now);
+    let step = match last + count * MICROSECOND <= now + MAX_LEAD {
+        true => MICROSECOND,
+        false => 1,
+    };
+    let first = (last + 1).next_multiple_of(step);
+    (first..=first + (count - 1) * step, step)
 }

@@ -18,6 +18,10 @@ pub struct LogDrainSpec {
     #[serde(default)]
     #[schemars(length(max = 100))]
     pub services: Vec<String>,
+    /// A Service that has one of these labels is left out, whatever its value.
+    #[serde(default)]
+    #[schemars(length(max = 16))]
+    pub skip_labels: Vec<String>,
     /// Without any, all but requests.
     #[serde(default)]
     #[schemars(length(max = 5))]

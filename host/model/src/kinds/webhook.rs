@@ -16,6 +16,20 @@ pub struct WebhookSpec {
     pub secret_ref: SecretReference,
     #[serde(default)]
     pub r#match: EventMatch,
+    #[serde(default)]
+    pub format: WebhookFormat,
+    /// Nothing is sent, and the events of this time are skipped.
+    #[serde(default)]
+    pub paused: bool,
+}
+
+/// What a delivery says: the native event, or the service events of Render's API that follow from it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum WebhookFormat {
+    #[default]
+    Native,
+    Render,
 }
 
 /// Has the events of the whole installation sent to a URL, in order, as Standard Webhooks.
@@ -50,6 +64,9 @@ pub struct EventMatch {
     /// Without any, all.
     #[schemars(length(max = 5))]
     pub actions: Vec<EventAction>,
+    /// The `type` of a delivery's body, such as `deploy.created`. Without any, all.
+    #[schemars(length(max = 128), inner(length(max = 128)))]
+    pub types: Vec<String>,
 }
 
 /// What happened to an object. `observed` is a change of its status alone.

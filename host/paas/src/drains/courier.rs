@@ -106,7 +106,7 @@ fn status(failure: Option<&Failure>, oldest: Option<&Line>) -> Report {
 struct Feed<'a> {
     paas: &'a Paas,
     namespace: &'a str,
-    names: &'a [String],
+    spec: &'a LogDrainSpec,
     uids: BTreeSet<String>,
     reader: Reader,
 }
@@ -137,23 +137,28 @@ impl<'a> Feed<'a> {
         Ok(Self {
             paas,
             namespace: drain.key.namespace(),
-            names: &spec.services,
+            spec,
             uids: BTreeSet::new(),
             reader: Reader::new(&paas.machine, query),
         })
     }
 
-    fn present(&self) -> BTreeSet<String> {
-        let (_, mut services) = self.paas.engine.store().list(Range {
+    fn uids_of(&self, is_wanted: impl Fn(&Entry) -> bool) -> BTreeSet<String> {
+        let (_, services) = self.paas.engine.store().list(Range {
             resource: SERVICES,
             namespace: Some(self.namespace),
         });
-        services
-            .retain(|it| self.names.is_empty() || self.names.iter().any(|n| n == it.key.name()));
-        services
-            .iter()
-            .map(|it| it.metadata().uid.clone())
-            .collect()
+        let wanted = services.iter().filter(|it| is_wanted(it));
+        wanted.map(|it| it.metadata().uid.clone()).collect()
+    }
+
+    fn present(&self) -> BTreeSet<String> {
+        let (names, skipped) = (&self.spec.services, &self.spec.skip_labels);
+        self.uids_of(|service| {
+            let labels = &service.metadata().labels;
+            (names.is_empty() || names.iter().any(|name| name == service.key.name()))
+                && !skipped.iter().any(|label| labels.contains_key(label))
+        })
     }
 
     async fn next(&mut self) -> Vec<Line> {
@@ -162,7 +167,8 @@ impl<'a> Feed<'a> {
             let present = self.present();
             if present != self.uids {
                 // One that has just gone may have last words.
-                self.reader.query.owners = present.union(&self.uids).cloned().collect();
+                let gone = &self.uids - &self.uids_of(|_| true);
+                self.reader.query.owners = present.union(&gone).cloned().collect();
                 self.uids = present;
             }
             let mut reader = self.reader.clone();

@@ -3,6 +3,8 @@
 mod forge;
 mod signature;
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::{Path, Request, State};
 use http::StatusCode;
@@ -12,6 +14,7 @@ use serde_json::{Value, json};
 use setpoint_api::{Api, Params, Problem};
 use setpoint_engine::{Caller, Document, Edit, Engine, Error, Write};
 use setpoint_model::ObjectKey;
+use setpoint_store::Entry;
 
 use self::forge::News;
 use crate::objects::{DEPLOYS, SERVICES, Service};
@@ -117,10 +120,22 @@ pub async fn deploy(
     Params(query): Params<DeployQuery>,
     headers: http::HeaderMap,
 ) -> Result<(StatusCode, Json<Value>), Problem> {
-    let engine = &api.engine;
+    let deploy = deploy_by_hook(&api.engine, place, &query.key, query.r#ref, &headers).await?;
+    let answer = json!({"deploy": {"name": deploy.key.name()}});
+    Ok((StatusCode::CREATED, Json(answer)))
+}
+
+/// Creates a Deploy of the Service at this namespace and name, if the key is its deploy hook's.
+pub async fn deploy_by_hook(
+    engine: &Arc<Engine>,
+    place: (String, String),
+    key: &str,
+    commit: Option<String>,
+    headers: &http::HeaderMap,
+) -> Result<Arc<Entry>, Error> {
     let hook = Hook::find(engine, place, |hooks| &hooks.deploy)?;
-    if !signature::is_same(query.key.as_bytes(), &hook.secret) {
-        return Err(refusal().into());
+    if !signature::is_same(key.as_bytes(), &hook.secret) {
+        return Err(refusal());
     }
     engine.throttle(&hook.caller)?;
     let service = hook.service.name();
@@ -128,7 +143,7 @@ pub async fn deploy(
         "apiVersion": API_VERSION,
         "kind": "Deploy",
         "metadata": {"generateName": format!("{service}-")},
-        "spec": {"service": service, "trigger": "hook", "commit": query.r#ref},
+        "spec": {"service": service, "trigger": "hook", "commit": commit},
     });
     let kind = engine.catalog().kind(DEPLOYS)?.clone();
     let create = Edit::Create(Document::Value(document));
@@ -138,7 +153,5 @@ pub async fn deploy(
             .and_then(|key| key.to_str().ok()),
         ..Write::new(&kind, hook.service.namespace(), "", create)
     };
-    let written = engine.write(&hook.caller, write).await?;
-    let answer = json!({"deploy": {"name": written.entry.key.name()}});
-    Ok((StatusCode::CREATED, Json(answer)))
+    Ok(engine.write(&hook.caller, write).await?.entry)
 }

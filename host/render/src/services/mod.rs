@@ -12,8 +12,10 @@ use serde_json::{Value, json};
 use setpoint_engine::Filter;
 use setpoint_store::Entry;
 
-pub use scaling::{autoscale, instances, resume, scale, stop_autoscaling, suspend};
-pub use view::{TYPES, service_id};
+pub use scaling::{
+    autoscale, instance_id, instances, resume, scale, show_autoscaling, stop_autoscaling, suspend,
+};
+pub use view::{PREVIEW_OF, TYPES, gigabytes, plan, service_id};
 
 use self::form::Form;
 use crate::call::{Call, Sort, document, typed};
@@ -87,7 +89,16 @@ pub async fn update(call: Call) -> Result {
 }
 
 pub async fn delete(call: Call) -> Result {
-    call.delete(&*call.subject(Sort::SERVICE).await?).await
+    let service = call.subject(Sort::SERVICE).await?;
+    // A Preview would make its copy again.
+    let preview =
+        (service.owner.as_ref()).filter(|owner| owner.resource() == Sort::PREVIEW.resource);
+    let Some(preview) = preview.and_then(|key| call.engine().store().get(key)) else {
+        return call.delete(&service).await;
+    };
+    let reply = call.delete(&preview).await?;
+    call.settled(&service.key, |copy| copy.flags.deleting).await;
+    Ok(reply)
 }
 
 pub async fn get_spec(call: Call) -> Result {

@@ -8,6 +8,7 @@ use setpoint_store::Entry;
 use super::scaling::show_autoscaling;
 use crate::Render;
 use crate::call::{Sort, document, name_of};
+use crate::credentials;
 use crate::reply::Shown;
 
 pub const PREVIEW_OF: &str = "setpoint/preview-of";
@@ -155,6 +156,10 @@ impl Render {
             },
         }));
         add(json!({"envSpecificDetails": {"preDeployCommand": spec["preDeploy"]["command"]}}));
+        let credential = self.sibling(entry, Sort::CREDENTIAL, credentials::named_by(spec));
+        add(
+            json!({"envSpecificDetails": {"registryCredential": credential.as_deref().map(credentials::show)}}),
+        );
         if r#type == "cron" {
             add(
                 json!({"schedule": spec["schedule"], "lastSuccessfulRunAt": status["cron"]["lastSuccessAt"]}),

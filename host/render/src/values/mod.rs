@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use setpoint_model::kinds::Verb;
 use setpoint_store::Entry;
 
-pub use writing::Change;
+pub use writing::{Change, random};
 
 use crate::call::{Call, Sort, document};
 use crate::listing::Listing;

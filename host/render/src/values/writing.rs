@@ -27,6 +27,17 @@ pub enum Change<'a> {
     Remove(&'a str),
 }
 
+pub fn random() -> Result<[u8; 32]> {
+    let random = generate::<[u8; 32]>(&SystemRandom::new());
+    let failed = |_| {
+        Refusal::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "the system gives no random numbers",
+        )
+    };
+    Ok(random.map_err(failed)?.expose())
+}
+
 impl Call {
     pub fn write_values<'a>(
         &self,
@@ -128,16 +139,7 @@ impl Call {
             (None, true) if old.is_some() && matches!(change, Change::Declare(_)) => {
                 return Ok(None);
             }
-            (None, true) => {
-                let random = generate::<[u8; 32]>(&SystemRandom::new());
-                let random = random.map_err(|_| {
-                    Refusal::new(
-                        StatusCode::INTERNAL_SERVER_ERROR,
-                        "the system gives no random numbers",
-                    )
-                })?;
-                return Ok(Some(BASE64_STANDARD.encode(random.expose())));
-            }
+            (None, true) => return Ok(Some(BASE64_STANDARD.encode(random()?))),
             _ => {
                 return Err(Refusal::invalid(format!(
                     "{:?} needs a value or generateValue, and not both",
