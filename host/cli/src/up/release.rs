@@ -62,10 +62,13 @@ impl Service<'_> {
             if let Some((_, deploy)) = deploy {
                 return Ok(deploy.into());
             }
-            // The push went through without a Deploy, since it changes none of the Service's files.
+            // The push went through without a Deploy: it changes none of the Service's files, or pushes do not deploy.
             if pushed.status.success() {
+                let is_by_hand =
+                    self.client.get(&self.path()).await?["spec"]["autoDeploy"] == false;
+                let spec = json!({"trigger": "push", "commit": commit});
                 return self
-                    .deploy_unless_running(None, json!({"trigger": "push", "commit": commit}))
+                    .deploy_unless_running(is_by_hand.then_some(&commit), spec)
                     .await;
             }
             let before = head;
