@@ -198,7 +198,7 @@ fn a_bad_domain_header_or_rule_is_refused_and_whatever_is_accepted_starts_again(
         request.send().ok().filter(|answer| answer.status() == 200)
     });
     assert_eq!(answer.headers()["x-target"], "/items?v=2&q");
-    assert!(answer.headers()[token] == value && answer.headers()["x-instance"] == "");
+    assert!(answer.headers()[token] == value && answer.headers()["x-instance"].is_empty());
     assert_eq!(site.get("/old").headers["location"], "/new");
     assert_eq!(deploy_count(&server.api), 1);
 }

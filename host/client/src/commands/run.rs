@@ -182,7 +182,10 @@ impl Following {
         let path = self.runs().join(&name).query("wait", "Ready");
         let path = path.query("timeout", "1s");
         let (mut shown, mut misses) = (HashMap::new(), 0);
-        while self.wait {
+        loop {
+            if !self.wait {
+                break;
+            }
             for step in items(&run["status"]["steps"]) {
                 let line = progress(step);
                 if shown.insert(text(&step["name"]), line.clone()).as_ref() != Some(&line) {

@@ -55,17 +55,17 @@ impl Remote {
             }
             Origin::Trusted(text) => {
                 let url = parse(text, &["https", "http", "git", "ssh", "file"])?;
-                Ok(Self::at(&url, &url).as_written(text))
+                Ok(Self::at(&url, &url).shown_as(text))
             }
             Origin::Remote(text) => {
                 let url = parse(text, &["https", "http", "git", "ssh"])?;
-                Ok(Self::pinned(url, &settings.egress).await?.as_written(text))
+                Ok(Self::pinned(url, &settings.egress).await?.shown_as(text))
             }
             Origin::Empty => Err(Error::Invalid("there is no repository to read".into())),
         }
     }
 
-    fn as_written(mut self, text: &str) -> Self {
+    fn shown_as(mut self, text: &str) -> Self {
         if ssh::scp_like(text).is_some() {
             self.shown = printable(text, 300);
             self.config[0].1 = text.into();
