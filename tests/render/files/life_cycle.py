@@ -13,12 +13,20 @@ from render.public_api import AuthenticatedClient
 from render.public_api import models as m
 from render.public_api.api.audit_logs import list_owner_audit_logs
 from render.public_api.api.custom_domains import create_custom_domain
-from render.public_api.api.deploys import create_deploy, list_deploys, retrieve_deploy, rollback_deploy
+from render.public_api.api.deploys import (
+    create_deploy,
+    list_deploys,
+    retrieve_deploy,
+    rollback_deploy,
+)
 from render.public_api.api.events import retrieve_event
 from render.public_api.api.logs import list_logs
 from render.public_api.api.metrics import get_memory
 from render.public_api.api.one_off_jobs import post_job, retrieve_job
-from render.public_api.api.projects_environments import create_project, list_environments
+from render.public_api.api.projects_environments import (
+    create_project,
+    list_environments,
+)
 from render.public_api.api.registry_credentials import create_registry_credential
 from render.public_api.api.services import (
     create_service,
@@ -76,10 +84,12 @@ def create(kind, details, **more):
 async def follow(service, word):
     """The SDK has no WebSocket of its own, so this parses the messages with its class."""
     query = {"ownerId": owner.id, "resource": service.id, "text": word, "type": "app"}
-    async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {token}"}) as session:
-        async with session.ws_connect(f"{url}/v1/logs/subscribe", params=query) as socket:
-            page(service, f"/?{word}")
-            return m.Log.from_dict(json.loads(await socket.receive_str(timeout=120)))
+    async with (
+        aiohttp.ClientSession(headers={"Authorization": f"Bearer {token}"}) as session,
+        session.ws_connect(f"{url}/v1/logs/subscribe", params=query) as socket,
+    ):
+        page(service, f"/?{word}")
+        return m.Log.from_dict(json.loads(await socket.receive_str(timeout=120)))
 
 
 def greeting(value):

@@ -38,4 +38,4 @@ class Handler(BaseHTTPRequestHandler):
 
 threading.Thread(target=burn, daemon=True).start()
 print("hello from", os.environ.get("WHO", "the app"), flush=True)
-ThreadingHTTPServer(("", int(os.environ.get("PORT", 0))), Handler).serve_forever()
+ThreadingHTTPServer(("", int(os.environ.get("PORT", "0"))), Handler).serve_forever()
