@@ -26,6 +26,7 @@ const PLUGINS: &[(&str, &[&str])] = &[
     ("function-patch-and-transform", &[]),
     ("function-template", &[]),
     ("http-driver", &["http"]),
+    ("paas-blueprint", &[]),
     ("paas-driver", &["machine", "objects"]),
     ("paas-function", &[]),
     ("paas-policy", &[]),

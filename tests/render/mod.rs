@@ -2,6 +2,7 @@
 
 mod access;
 mod attachments;
+mod blueprints;
 mod events;
 mod observing;
 mod sdk;

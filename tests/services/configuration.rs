@@ -247,7 +247,7 @@ fn a_bad_env_name_or_reference_gets_a_clear_error_and_the_running_version_stays(
     for (spec, words) in [
         (
             json!({"env": {"1ST-NAME": "x"}}),
-            ["spec.env.1ST-NAME", "letters, digits and underscores"],
+            ["spec.env.1ST-NAME", "starts with a letter"],
         ),
         (
             json!({"env": {"A": bad_part}}),

@@ -1,6 +1,7 @@
 //! A client of the HTTP API, and the commands that need nothing else.
 
 mod api;
+pub mod blueprint;
 mod commands;
 mod duration;
 mod error;

@@ -7,6 +7,7 @@ use setpoint_documents::{Document, adopt_all, read_all};
 
 use crate::Error;
 use crate::api::Kinds;
+use crate::blueprint::Home;
 use crate::error::Failures;
 use crate::render::{items, text};
 use crate::selection::Target;
@@ -36,6 +37,10 @@ impl Manifest {
             ("setpoint/v1", "Definition") => Stage::Definitions,
             _ => Stage::Objects,
         }
+    }
+
+    pub fn is_blueprint(&self) -> bool {
+        (self.field("/apiVersion"), self.field("/kind")) == ("setpoint/v1", "Blueprint")
     }
 
     /// The object's address. The name is empty when the server is to generate it.
@@ -112,6 +117,11 @@ impl Manifest {
 
 /// Reads files, folders and `-`, in order of stage. Fails with every fault that it finds.
 pub fn read(paths: &[PathBuf], recursive: bool) -> Result<Vec<Manifest>, Error> {
+    read_at(paths, recursive, &Home::default())
+}
+
+/// The same, with the place of a render.yaml among them.
+pub fn read_at(paths: &[PathBuf], recursive: bool, home: &Home) -> Result<Vec<Manifest>, Error> {
     let mut files = Vec::new();
     for path in paths {
         find_files(path, recursive, &mut files)?;
@@ -126,13 +136,24 @@ pub fn read(paths: &[PathBuf], recursive: bool) -> Result<Vec<Manifest>, Error> 
                 File::open(&file).and_then(read_limited),
             )
         };
-        manifests.extend(parse(
-            &name,
-            &bytes.map_err(Error::file(&file))?,
-            &mut failures,
-        )?);
+        let bytes = bytes.map_err(Error::file(&file))?;
+        if home.takes(&file, &bytes) {
+            let (object, _) = home.blueprint(&file, &name, &bytes)?;
+            manifests.push(Manifest {
+                origin: name,
+                object,
+            });
+        } else {
+            manifests.extend(parse(&name, &bytes, &mut failures)?);
+        }
     }
     failures.finish()?;
+    if (home.repo.is_some() || home.name.is_some()) && !manifests.iter().any(Manifest::is_blueprint)
+    {
+        return Err(Error::Usage(
+            "--repo and --name are for a render.yaml, and these files have none".into(),
+        ));
+    }
     if manifests.is_empty() {
         let paths: Vec<_> = paths
             .iter()

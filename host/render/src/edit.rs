@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::StatusCode;
-use paas_kinds::{API_VERSION, DEPLOY_LATER, render};
+use paas_kinds::{API_VERSION, DECLARED, DEPLOY_LATER, render, split_loose};
 use serde_json::{Value, json};
 use setpoint_engine::{Delete, Document, Edit, Intent, Precondition, UnknownFields, Write};
 use setpoint_model::ObjectKey;
@@ -96,6 +96,15 @@ impl Draft {
         (self.stored.as_ref()).is_some_and(|stored| document(stored)["spec"] != self.object["spec"])
     }
 
+    /// A Blueprint keeps what its file does not set.
+    fn would_be_undone(&self, stored: &Entry) -> bool {
+        let Some(declared) = stored.metadata().annotations.get(DECLARED) else {
+            return self.changes_spec();
+        };
+        let held = |spec: &Value| split_loose(spec, declared).0;
+        held(&document(stored)["spec"]) != held(&self.object["spec"])
+    }
+
     /// For what should be deleted with this object.
     pub fn as_owner(&self) -> Value {
         json!([{"apiVersion": API_VERSION, "kind": self.object["kind"], "name": self.key.name()}])
@@ -118,7 +127,7 @@ impl Draft {
 
     pub fn refuse_if_managed(&self) -> Result<()> {
         let managed = (self.stored.as_ref())
-            .filter(|stored| stored.metadata().is_controlled() && self.changes_spec());
+            .filter(|stored| stored.metadata().is_controlled() && self.would_be_undone(stored));
         match managed.and_then(|stored| stored.owner.as_ref()) {
             Some(owner) => Err(Refusal::conflict(format!(
                 "{owner} manages this, and would undo the change: make it there"

@@ -4,6 +4,7 @@
 #![recursion_limit = "256"]
 
 mod absent;
+mod blueprints;
 mod call;
 mod credentials;
 mod deploys;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use paas_kinds::Quantity;
+use paas_kinds::render::instance_id;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use setpoint_paas::{Metrics, MetricsQuery, Point};
@@ -11,7 +12,7 @@ use setpoint_store::Entry;
 
 use crate::call::{Call, Sort, document};
 use crate::reply::{Refusal, Reply, Result};
-use crate::services::{instance_id, service_id};
+use crate::services::service_id;
 
 const MAX_RESOURCES: usize = 100;
 /// A longer range gets longer steps than it asked for.

@@ -6,8 +6,8 @@ use http::Method;
 use crate::call::Call;
 use crate::reply::Result;
 use crate::{
-    absent, credentials, deploys, disks, domains, events, groups, jobs, logs, metrics, owners,
-    previews, projects, rules, services, values, webhooks,
+    absent, blueprints, credentials, deploys, disks, domains, events, groups, jobs, logs, metrics,
+    owners, previews, projects, rules, services, values, webhooks,
 };
 
 #[derive(Clone)]
@@ -37,6 +37,13 @@ pub fn all() -> Vec<Operation> {
         GET "/owners?" owners::list;
         GET "/owners/{ownerId}" owners::get;
         GET "/owners/{ownerId}/members" owners::members;
+
+        GET "/blueprints?" blueprints::list;
+        POST "/blueprints/validate" blueprints::validate;
+        GET "/blueprints/{blueprintId}" blueprints::get;
+        PATCH "/blueprints/{blueprintId}" blueprints::update;
+        DELETE "/blueprints/{blueprintId}" blueprints::disconnect;
+        GET "/blueprints/{blueprintId}/syncs?" blueprints::syncs;
 
         GET "/services?" services::list;
         POST "/services" services::create;

@@ -41,6 +41,9 @@ spec:
                 credentialsVersion:
                   description: The version of the credentials' Secret, so that a change starts the watch anew.
                   type: string
+                file:
+                  description: A file to read at each head.
+                  type: string
                 paths:
                   description: >-
                     Git pathspecs. A head that differs from `since` in none of them is reported as
@@ -79,6 +82,12 @@ spec:
               properties:
                 commit:
                   description: The commit at the head.
+                  type: string
+                content:
+                  description: The file's text, if the commit has it.
+                  type: string
+                read:
+                  description: Identifies the spec and the commit that the file was read for.
                   type: string
               type: object
               x-kubernetes-preserve-unknown-fields: true

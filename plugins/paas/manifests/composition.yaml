@@ -10,3 +10,6 @@ spec:
     - step: deploy
       functionRef:
         name: paas-function
+      input:
+        # `setpoint serve` puts its --domain and its HTTPS port here.
+        gateway: $(DOMAIN):$(HTTPS_PORT)

@@ -10,6 +10,7 @@ spec:
     plural: envgroups
     singular: envgroup
     categories: [paas]
+  standalone: true
   versions:
     - name: v1
       served: true

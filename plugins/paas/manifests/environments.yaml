@@ -10,6 +10,7 @@ spec:
     plural: environments
     singular: environment
     categories: [paas]
+  standalone: true
   versions:
     - name: v1
       served: true

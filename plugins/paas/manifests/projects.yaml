@@ -10,6 +10,7 @@ spec:
     plural: projects
     singular: project
     categories: [paas]
+  standalone: true
   versions:
     - name: v1
       served: true

@@ -11,6 +11,7 @@ spec:
     singular: service
     shortNames: [svc]
     categories: [paas]
+  standalone: true
   uniqueFields: [.spec.domains]
   # The live Deploy runs on until the spec's has taken over, so the larger of the two counts.
   claims:

@@ -19,6 +19,7 @@ pub async fn open(
     data_dir: &Path,
     store: Store,
     sandbox: Sandbox,
+    https_port: u16,
 ) -> Result<Arc<Engine>, Error> {
     let burst = flags.rate_limit.saturating_add(flags.rate_limit.get());
     let engine = Engine::new(Parts {
@@ -40,6 +41,7 @@ pub async fn open(
     };
     let components: Vec<_> = setpoint_builtin::COMPONENTS.iter().map(component).collect();
     let manifests = setpoint_builtin::MANIFESTS.iter();
+    let manifests = manifests.map(|it| it.replace("$(HTTPS_PORT)", &https_port.to_string()));
     let manifests = Vec::from_iter(manifests.map(|it| it.replace("$(DOMAIN)", &flags.domain)));
     engine.install_builtins(&components, &manifests).await?;
 

@@ -52,7 +52,9 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     ];
     let sandbox = Sandbox::new(cache.clone(), capabilities)?;
     let precompiling = precompile::start_if_cold(&sandbox, &cache);
-    let engine = installation::open(&flags, &folder.path, store.clone(), sandbox).await?;
+    let https_port = client.addresses().await?.https.port();
+    let engine =
+        installation::open(&flags, &folder.path, store.clone(), sandbox, https_port).await?;
     machine.wake(engine.clone());
     let paas = setpoint_paas::Paas::open(engine.clone(), client.clone(), &folder.path)?;
     engine.start_loop();
@@ -71,7 +73,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     setpoint_graphql::add_routes(&mut routes, paas.clone());
     let gateway = setpoint_render::Gateway {
         domain: flags.domain.clone(),
-        https_port: client.addresses().await?.https.port(),
+        https_port,
     };
     setpoint_render::Render::new(
         engine.clone(),

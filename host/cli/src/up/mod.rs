@@ -1,5 +1,6 @@
 //! `setpoint up`: from a folder or a git URL to an HTTPS URL that answers.
 
+mod blueprint;
 mod files;
 mod git;
 mod release;
@@ -28,7 +29,7 @@ const COMEBACK: Duration = Duration::from_secs(120);
 pub struct Up {
     /// A folder or a git URL. Without one, only the server and what it ran are started
     source: Option<String>,
-    /// The Service's name [default: the folder's or the repository's]
+    /// The Service's name, or the Blueprint's for a render.yaml [default: the folder's or the repository's]
     #[arg(long, requires = "source", value_parser = label)]
     name: Option<String>,
     /// The namespace [default: default]
@@ -49,27 +50,20 @@ pub async fn run(up: Up) -> Result<(), Error> {
         return await_comeback(&client, up.namespace.as_deref()).await;
     };
     let name = up.name.map_or_else(|| source.name(), Ok)?;
+    let declared = blueprint::find(&source, &name).await?;
     let client = server::connect(&up.flags).await?;
     let namespace = up.namespace.as_deref().unwrap_or("default");
+    if let Some((object, file)) = declared {
+        return blueprint::deploy(&client, namespace, &source, &object, &file).await;
+    }
     let service = Service {
         client: &client,
         namespace,
         name: &name,
+        may_wait: false,
     };
     let deploy = service.release(&source).await?;
-    let outcome = follow_deploy(&client, namespace, &deploy).await?;
-    if !outcome.live {
-        let why = outcome.message.unwrap_or_default();
-        return Err(Error::Failed(format!("{deploy} did not go live: {why}")));
-    }
-    // A Deploy that was live already may still be starting, as after `down`.
-    await_health(
-        &client,
-        ApiPath::namespaced(namespace, "deploys").join(&deploy),
-        COMEBACK,
-    )
-    .await?;
-    match outcome.url {
+    match await_live(&client, namespace, &deploy).await? {
         Some(url) => {
             explain_trust(&client, &url);
             println!("{url}");
@@ -77,6 +71,27 @@ pub async fn run(up: Up) -> Result<(), Error> {
         None => eprintln!("{name} is running. It has no URL."),
     }
     Ok(())
+}
+
+/// Shows the Deploy's progress, and returns its URL.
+async fn await_live(
+    client: &Client,
+    namespace: &str,
+    deploy: &str,
+) -> Result<Option<String>, Error> {
+    let outcome = follow_deploy(client, namespace, deploy).await?;
+    if !outcome.live {
+        let why = outcome.message.unwrap_or_default();
+        return Err(Error::Failed(format!("{deploy} did not go live: {why}")));
+    }
+    // A Deploy that was live already may still be starting, as after `down`.
+    await_health(
+        client,
+        ApiPath::namespaced(namespace, "deploys").join(deploy),
+        COMEBACK,
+    )
+    .await?;
+    Ok(outcome.url)
 }
 
 async fn await_comeback(client: &Client, namespace: Option<&str>) -> Result<(), Error> {

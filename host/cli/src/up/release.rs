@@ -15,12 +15,14 @@ use crate::Error;
 /// Another push may come between reading the branch and moving it.
 const PUSH_TRIES: u32 = 4;
 const LISTING_TIME: Duration = Duration::from_secs(15);
-const POLL: Duration = Duration::from_millis(20);
+pub const POLL: Duration = Duration::from_millis(20);
 
 pub struct Service<'a> {
     pub client: &'a Client,
     pub namespace: &'a str,
     pub name: &'a str,
+    /// Its caller tells of the Secrets that it waits for, once all has been handed over.
+    pub may_wait: bool,
 }
 
 impl Service<'_> {
@@ -81,7 +83,7 @@ impl Service<'_> {
     }
 
     /// The ref that deploys, and its commit, which is fetched so that the snapshot can follow on from it.
-    async fn hosted_head(&self, scratch: &Scratch) -> Result<(String, Option<String>), Error> {
+    pub async fn hosted_head(&self, scratch: &Scratch) -> Result<(String, Option<String>), Error> {
         let hosted = || scratch.hosted(self.client, self.namespace, self.name);
         let service = self.find(self.path()).await?.unwrap_or_default();
         let source = &service["spec"]["source"]["hosted"];
@@ -152,11 +154,11 @@ impl Service<'_> {
     async fn deploy_unless_running(
         &self,
         commit: Option<&str>,
-        mut spec: Value,
+        spec: Value,
     ) -> Result<String, Error> {
         let deploys = ApiPath::namespaced(self.namespace, "deploys");
         let latest = self.planned().await?;
-        if let Some(deploy) = self.find(deploys.clone().join(&latest)).await? {
+        if let Some(deploy) = self.find(deploys.join(&latest)).await? {
             let status = &deploy["status"];
             let has_ended = matches!(text(&status["phase"]), "Failed" | "Canceled" | "Superseded");
             let is_other =
@@ -172,6 +174,21 @@ impl Service<'_> {
                 return Ok(latest);
             }
         }
+        self.create_deploy(spec).await
+    }
+
+    /// For a Service of a shared repository. A Deploy of it that has no commit yet may have looked before the push.
+    pub async fn run_commit(&self, commit: &str) -> Result<String, Error> {
+        let spec = json!({"trigger": "blueprint", "commit": commit});
+        let latest = ApiPath::namespaced(self.namespace, "deploys").join(&self.planned().await?);
+        match self.find(latest).await?.unwrap_or_default()["status"]["commit"].is_string() {
+            true => self.deploy_unless_running(Some(commit), spec).await,
+            false => self.create_deploy(spec).await,
+        }
+    }
+
+    async fn create_deploy(&self, mut spec: Value) -> Result<String, Error> {
+        let deploys = ApiPath::namespaced(self.namespace, "deploys");
         spec["service"] = self.name.into();
         let metadata = json!({"generateName": format!("{}-", self.name)});
         let deploy = json!({"apiVersion": API_VERSION, "kind": "Deploy", "metadata": metadata, "spec": spec});
@@ -180,7 +197,7 @@ impl Service<'_> {
     }
 
     /// The latest Deploy, once the Service's present spec has one.
-    async fn planned(&self) -> Result<String, Error> {
+    pub async fn planned(&self) -> Result<String, Error> {
         loop {
             let service = self.client.get(&self.path()).await?;
             let (generation, status) = (&service["metadata"]["generation"], &service["status"]);
@@ -189,7 +206,10 @@ impl Service<'_> {
                 found["type"] == "Synced" && found["observedGeneration"] == *generation
             });
             match (synced, status["latestDeploy"].as_str()) {
-                (Some(synced), _) if synced["status"] == "False" => {
+                (Some(synced), _)
+                    if synced["status"] == "False"
+                        && !(self.may_wait && synced["reason"] == "MissingReference") =>
+                {
                     let why = text(&synced["message"]);
                     return Err(Error::Failed(plain(&format!(
                         "{} cannot be deployed: {why}",
@@ -208,7 +228,7 @@ impl Service<'_> {
         }
     }
 
-    fn path(&self) -> ApiPath {
+    pub fn path(&self) -> ApiPath {
         ApiPath::namespaced(self.namespace, "services").join(self.name)
     }
 

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::api::{ApiPath, Client, Kinds};
+use crate::blueprint::{self, Home};
 use crate::error::Failures;
 use crate::manifests::{self, Manifest, Stage};
 use crate::readiness::wait_for;
@@ -30,6 +31,8 @@ pub struct Apply {
     #[arg(long, default_value = "10m", value_parser = duration::parse, requires = "wait")]
     timeout: Duration,
     #[command(flatten)]
+    home: Home,
+    #[command(flatten)]
     place: Place,
 }
 
@@ -38,7 +41,7 @@ impl Apply {
         if let Some(id) = &self.plan {
             return self.by_plan(id).await;
         }
-        let batch = manifests::read(&self.paths, self.recursive)?;
+        let batch = manifests::read_at(&self.paths, self.recursive, &self.home)?;
         let (client, mut kinds) = self.place.connect().await?;
         let namespace = self.place.namespace.as_deref();
         let mut faults = Failures::default();
@@ -61,6 +64,15 @@ impl Apply {
             if stage[0].stage() == Stage::Definitions || self.wait {
                 kinds = Kinds::fetch(&client).await?;
             }
+        }
+
+        for (manifest, target) in written
+            .iter()
+            .filter(|(manifest, _)| manifest.is_blueprint())
+        {
+            let content = text(&manifest.object["spec"]["content"]);
+            let file = blueprint_file::File::read(content.as_bytes()).unwrap_or_default();
+            blueprint::ask_for_secrets(&client, &target.namespace, &file).await;
         }
 
         let deadline = Instant::now() + self.timeout;
@@ -90,7 +102,7 @@ impl Apply {
                 client
                     .post(
                         &plans.query("plan", id),
-                        &super::plan::batch(paths, self.recursive, &self.place)?,
+                        &super::plan::batch(paths, self.recursive, &self.home, &self.place)?,
                     )
                     .await?
             }
@@ -138,6 +150,9 @@ async fn write(
             .post_once(&target.kind.path(Some(&target.namespace)), &object)
             .await?
     } else {
+        if manifest.is_blueprint() {
+            blueprint::rehearse(client, target.path(), &object).await?;
+        }
         client.put(&target.path(), &object).await?
     };
     let target = Target::of(&target.kind, &written.object);

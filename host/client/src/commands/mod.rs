@@ -22,6 +22,7 @@ mod release;
 mod rollback;
 mod run;
 mod scale;
+mod secret;
 mod token;
 mod wait;
 mod watch;
@@ -62,6 +63,8 @@ pub enum Command {
     Usage(figures::Period),
     /// Set the number of replicas
     Scale(scale::Scale),
+    /// Set values of a Secret, which is created if need be
+    Secret(secret::Secret),
     /// Deploy a service now
     Deploy(release::Deploy),
     /// Cancel a deploy, or a service's latest
@@ -117,6 +120,7 @@ pub async fn run(command: Command) -> Result<(), Error> {
         Command::Metrics(command) => command.run().await,
         Command::Usage(period) => period.show_usage().await,
         Command::Scale(command) => command.run().await,
+        Command::Secret(command) => command.run().await,
         Command::Deploy(command) => command.run().await,
         Command::Cancel(subject) => subject.cancel().await,
         Command::Restart(subject) => subject.restart().await,

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::api::{ApiPath, Client};
+use crate::blueprint::{Home, check_plan};
 use crate::render::{Data, brief, indent, items, text};
 use crate::selection::Place;
 use crate::terminal::{one_line, print};
@@ -23,6 +24,8 @@ pub struct Plan {
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Data>,
     #[command(flatten)]
+    home: Home,
+    #[command(flatten)]
     place: Place,
 }
 
@@ -36,7 +39,7 @@ impl Plan {
                     .await?
             }
             None => {
-                let body = batch(&self.paths, self.recursive, &self.place)?;
+                let body = batch(&self.paths, self.recursive, &self.home, &self.place)?;
                 Client::connect(&self.place.connection)?
                     .post(&plans, &body)
                     .await?
@@ -56,14 +59,19 @@ impl Plan {
                 text(&verdict["policy"]),
                 text(&verdict["subject"])
             ))),
-            None => Ok(()),
+            None => check_plan(&plan),
         }
     }
 }
 
 /// The body of a plan of these files.
-pub(super) fn batch(paths: &[PathBuf], recursive: bool, place: &Place) -> Result<Value, Error> {
-    let manifests = manifests::read(paths, recursive)?;
+pub(super) fn batch(
+    paths: &[PathBuf],
+    recursive: bool,
+    home: &Home,
+    place: &Place,
+) -> Result<Value, Error> {
+    let manifests = manifests::read_at(paths, recursive, home)?;
     let mut objects = Vec::new();
     for manifest in manifests {
         let own = manifest.object["metadata"]["namespace"].as_str();

@@ -26,6 +26,12 @@ impl Stage<'_> {
         let references = &mut object.metadata.owner_references;
         if let Some(old) = old.filter(|old| old.owner.is_some()) {
             let stored = old.metadata();
+            if stands_alone
+                && matches!(&self.author, Author::Composition { owner, .. } if old.owner.as_ref() == Some(owner))
+            {
+                references.clear();
+                return Ok(None);
+            }
             // What the loop made stays its own, whoever edits it.
             if stored.is_controlled() || stored.owner_references == *references {
                 references.clone_from(&stored.owner_references);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use jiff::Timestamp;
 use paas_kinds::render;
+use paas_kinds::render::instance_id;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use setpoint_engine::{Engine, Error};
@@ -20,7 +21,7 @@ use self::meaning::{Change, Meaning};
 use crate::call::{Call, Sort, document, name_of};
 use crate::listing::Listing;
 use crate::reply::{Refusal, Reply, Result};
-use crate::services::{gigabytes, instance_id, service_id};
+use crate::services::{gigabytes, service_id};
 
 /// Those whose changes can be events.
 pub const RESOURCES: [&str; 6] = [

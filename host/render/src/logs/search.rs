@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use paas_kinds::render;
+use paas_kinds::render::instance_id;
 use serde_json::{Value, json};
 use setpoint_model::Digest;
 use setpoint_paas::{Line, LogQuery, Source};
 
 use crate::call::{Call, Sort};
 use crate::reply::{Refusal, Result};
-use crate::services::{instance_id, service_id};
+use crate::services::service_id;
 
 /// The most pages of the log that one request reads.
 const MAX_PAGES: usize = 20;

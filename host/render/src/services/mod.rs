@@ -13,7 +13,7 @@ use setpoint_engine::Filter;
 use setpoint_store::Entry;
 
 pub use scaling::{
-    autoscale, instance_id, instances, resume, scale, show_autoscaling, stop_autoscaling, suspend,
+    autoscale, instances, resume, scale, show_autoscaling, stop_autoscaling, suspend,
 };
 pub use view::{PREVIEW_OF, TYPES, gigabytes, plan, service_id};
 

@@ -1,6 +1,6 @@
 //! How many instances run.
 
-use paas_kinds::fingerprint;
+use paas_kinds::render::instance_id;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -107,10 +107,6 @@ pub async fn autoscale(call: Call) -> Result {
         })
         .await?;
     Reply::ok(show_autoscaling(&document(&changed)["spec"]["autoscaling"]))
-}
-
-pub fn instance_id(service_id: &str, instance: &str) -> String {
-    format!("{service_id}-{}", &fingerprint(&instance)[11..])
 }
 
 pub async fn instances(call: Call) -> Result {

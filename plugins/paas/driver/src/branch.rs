@@ -30,9 +30,16 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
         }
         Unit::Current(state) => match state.phase {
             Phase::Ready if state.commit.is_none() => Survey::waiting(BRANCH_GONE, state.message),
+            Phase::Ready
+                if let Some((path, head)) =
+                    object.spec["file"].as_str().zip(state.commit.clone()) =>
+            {
+                crate::branch_file::survey(object, object.spec.parse()?, path, head)?
+            }
             Phase::Ready => Survey::new(
                 BranchStatus {
                     commit: state.commit,
+                    ..BranchStatus::default()
                 },
                 Condition::ready(true, "Resolved", state.message),
             ),

@@ -1,6 +1,7 @@
 //! Build: check out, detect, run the job, and find what it made.
 
-use paas_kinds::{Artifact, BuildSpec, BuildStatus, DOCKER, IN_IMAGE, Launch, Recipe};
+use paas_kinds::render::GIT_COMMIT;
+use paas_kinds::{Artifact, BuildSpec, BuildStatus, DOCKER, EnvValue, IN_IMAGE, Launch, Recipe};
 use setpoint_sdk::machine::{CheckoutSpec, JobSpec, Kind, Origin, Phase, Spec, State};
 use setpoint_sdk::prelude::*;
 
@@ -180,12 +181,15 @@ impl Build<'_> {
             }
             Unit::Current(_) | Unit::Stopping => {}
             Unit::Due => {
+                let mut env = self.spec.env.clone();
+                let commit = EnvValue::Text(self.status.commit.clone().unwrap_or_default());
+                env.entry(GIT_COMMIT.into()).or_insert(commit);
                 let job = JobSpec {
                     command: command(
                         &self.object.metadata.name,
                         root,
                         &in_turn(&recipe.steps),
-                        &self.spec.env,
+                        &env,
                         &self.spec.secret_files,
                     ),
                     cache: self.spec.cache.clone(),

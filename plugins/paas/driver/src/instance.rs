@@ -41,7 +41,7 @@ fn start(object: &Object) -> Result<Survey, Failure> {
         ));
     }
     let process = ProcessSpec {
-        command: app_command(&spec),
+        command: app_command(object, &spec),
         probe: match spec.health_path {
             _ if !spec.listens => Probe::Running,
             Some(path) => Probe::Http(path),
@@ -54,8 +54,13 @@ fn start(object: &Object) -> Result<Survey, Failure> {
 }
 
 /// A Task's too, so that it has whatever the app has.
-pub fn app_command(spec: &InstanceSpec) -> Command {
+pub fn app_command(object: &Object, spec: &InstanceSpec) -> Command {
     let mut env = spec.env.clone();
+    if let Some(EnvValue::Text(service)) = spec.env.get("RENDER_SERVICE_ID") {
+        let id = paas_kinds::render::instance_id(service, &object.metadata.name);
+        env.entry("RENDER_INSTANCE_ID".into())
+            .or_insert(EnvValue::Text(id));
+    }
     // Not for the build, where it would leave out the dev dependencies.
     if spec.start.dir != paas_kinds::IN_IMAGE {
         env.entry("NODE_ENV".into())

@@ -3,6 +3,7 @@
 mod abandoned;
 mod bounds;
 mod branch;
+mod branch_file;
 mod build;
 mod checkout;
 mod command;
@@ -45,6 +46,7 @@ fn survey(Drive { object, now, .. }: &Drive) -> Result<Survey, Failure> {
 /// An object's units have its name. They are listed in the order to remove them.
 fn units(object: &Object) -> &'static [Kind] {
     match object.kind.as_str() {
+        "Branch" if object.spec["file"].is_string() => &[Kind::Branch, Kind::Checkout],
         "Branch" => &[Kind::Branch],
         "Build" => &[Kind::Job, Kind::Checkout],
         "Disk" => &[Kind::Disk],

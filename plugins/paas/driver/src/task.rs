@@ -52,7 +52,7 @@ fn start(object: &Object) -> Result<Survey, Failure> {
     }
     let task = Spec::Task(machine::TaskSpec {
         release: spec.deploy.clone(),
-        command: app_command(&spec.instance),
+        command: app_command(object, &spec.instance),
         timeout_seconds: spec.timeout_seconds,
         stop_grace_seconds: spec.instance.shutdown_grace_seconds,
     });

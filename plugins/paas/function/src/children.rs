@@ -28,7 +28,7 @@ impl Pass<'_> {
             r#type: template.r#type,
             build: template.build.clone(),
             start: template.start.clone(),
-            env: config.env.clone(),
+            env: deploy.build_env(),
             secret_files: config.secret_files.clone(),
             // A later Service of this name starts afresh.
             cache: format!("{}@{}", self.service.name, self.service.uid),
@@ -50,7 +50,7 @@ impl Pass<'_> {
             build: build.clone(),
             start: start.clone(),
             disk: template.disk.clone(),
-            env: deploy.config().env.clone(),
+            env: deploy.app_env(),
             secret_files: deploy.config().secret_files.clone(),
             listens: template.r#type != ServiceType::Worker,
             any_port: template.r#type == ServiceType::Private && template.ports.is_empty(),

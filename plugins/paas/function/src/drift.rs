@@ -8,6 +8,7 @@ use setpoint_sdk::prelude::*;
 use crate::canary::{BREACHED, ON_TRIAL};
 use crate::history::Deploy;
 use crate::pass::Pass;
+use crate::platform;
 use crate::resolve::{MISSING_REFERENCE, Resolution};
 use crate::rollout::Hold;
 
@@ -43,7 +44,13 @@ impl Pass<'_> {
     /// Fixes the Deploy's env and secret files, once all that they name exists.
     pub fn await_config(&self, deploy: &mut Deploy) -> Result<(), Hold> {
         let resolution = match &deploy.status.config {
-            None => self.resolve(&deploy.status.template),
+            None => {
+                let template = &deploy.status.template;
+                let mut resolution = self.resolve(template);
+                resolution.config.platform =
+                    platform::variables(self.service, template, self.gateway);
+                resolution
+            }
             // An instance reads its Secrets when it is created.
             Some(config)
                 if matches!(

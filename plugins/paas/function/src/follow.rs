@@ -19,6 +19,7 @@ impl Pass<'_> {
                 repository: source.repository(&self.service.name, &self.service.uid),
                 after: self.memory.head_after,
                 pushed: self.service.annotations.get(PUSHED).cloned(),
+                file: None,
                 paths: self.pathspecs.clone(),
                 since: self
                     .memory

@@ -28,7 +28,7 @@ impl Owner<'_> {
     }
 
     fn secret(self, variable: &str) -> String {
-        let words = variable.to_ascii_lowercase().replace('_', "-");
+        let words = variable.to_ascii_lowercase().replace(['_', '.', ':'], "-");
         let words = &words[..words.floor_char_boundary(NAME_LENGTH)];
         let name = match self {
             Self::Service(name) => format!("{name}{MARK}-{words}"),

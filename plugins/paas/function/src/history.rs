@@ -140,6 +140,7 @@ impl Deploy {
     /// The env and secret files of all that runs for this Deploy. Empty while it is queued.
     pub fn config(&self) -> &Config {
         static NONE: Config = Config {
+            platform: BTreeMap::new(),
             env: BTreeMap::new(),
             secret_files: BTreeMap::new(),
             versions: BTreeMap::new(),

@@ -8,6 +8,7 @@ mod generated;
 mod history;
 mod intake;
 mod pass;
+mod platform;
 mod preview;
 mod report;
 mod resolve;
@@ -27,6 +28,20 @@ use setpoint_sdk::prelude::*;
 use crate::pass::Pass;
 
 #[function]
+fn plan(request: Compose<platform::Settings>) -> Result<Composed, Failure> {
+    let mut context = request.context;
+    context.insert(platform::GATEWAY.into(), json!(request.input.gateway));
+    compose(Compose {
+        composite: request.composite,
+        observed: request.observed,
+        desired: request.desired,
+        context,
+        input: NoSettings {},
+        required: request.required,
+        now: request.now,
+    })
+}
+
 fn compose(request: Compose) -> Result<Composed, Failure> {
     if request.composite.kind == "Preview" {
         return preview::compose(&request);

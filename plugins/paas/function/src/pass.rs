@@ -23,6 +23,7 @@ pub struct Pass<'a> {
     /// The Secrets, EnvGroups and Services that were asked for, by `Kind/name`.
     pub required: &'a BTreeMap<String, Vec<Object>>,
     pub now: Instant,
+    pub gateway: Option<&'a str>,
     /// The object whose change the live Deploy does not have.
     pub stale: Option<String>,
     /// The route to an unfinished Deploy that is ready for the traffic.
@@ -48,6 +49,7 @@ impl<'a> Pass<'a> {
             world: World::read(&request.observed)?,
             required: &request.required,
             now: request.now,
+            gateway: (request.context.get(crate::platform::GATEWAY)).and_then(Value::as_str),
             stale: None,
             cutover: None,
         })

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use paas_kinds::{
     Config, DEPLOY_LATER, EnvGroupSpec, EnvValue, SecretKey, SecretRef, ServiceProperty, Template,
-    fingerprint,
+    fill_command, fingerprint,
 };
 use setpoint_sdk::prelude::*;
 
 use crate::generated::Owner;
 use crate::pass::Pass;
+use crate::platform;
 
 pub const MISSING_SECRET: &str = "MissingSecret";
 pub const MISSING_REFERENCE: &str = "MissingReference";
@@ -24,6 +25,8 @@ pub struct Missing {
 
 pub struct Resolution<'a> {
     found: &'a BTreeMap<String, Vec<Object>>,
+    namespace: &'a str,
+    gateway: Option<&'a str>,
     /// Incomplete while anything is missing.
     pub config: Config,
     /// The first fault. The search goes on past it, so that all is asked for in few rounds.
@@ -66,6 +69,8 @@ impl<'a> Pass<'a> {
     fn resolution(&self) -> Resolution<'a> {
         Resolution {
             found: self.required,
+            namespace: &self.service.namespace,
+            gateway: self.gateway,
             config: Config::default(),
             missing: None,
             asked: BTreeMap::new(),
@@ -133,7 +138,9 @@ impl<'a> Resolution<'a> {
         };
         let Some(property) = service_ref.property else {
             let wanted = service_ref.env_var.as_deref().unwrap_or_default();
-            return match self.merge(name, &template).env.remove(wanted) {
+            let given =
+                platform::variables(&service.metadata, &template, self.gateway).remove(wanted);
+            return match self.merge(name, &template).env.remove(wanted).or(given) {
                 None => fault(self, &format!("has no variable {wanted}; add it")),
                 Some(EnvValue::Service { service_ref }) if service_ref.env_var.is_some() => fault(
                     self,
@@ -182,16 +189,24 @@ impl<'a> Resolution<'a> {
             (format!("the secret file {file}"), name, key)
         });
         for (user, name, key) in variables.chain(files).collect::<Vec<_>>() {
+            let namespace = self.namespace;
+            let command = || fill_command(namespace, &name, &key);
             let (reason, message) = match self.find("Secret", &name) {
                 Some(secret) if secret.spec["data"].get(&key).is_some() => continue,
                 _ if Owner::made(&name) => ("Queued", format!("{user} is being generated")),
                 Some(_) => (
                     MISSING_SECRET,
-                    format!("{user} needs the key \"{key}\" of the Secret \"{name}\"; add it"),
+                    format!(
+                        "{user} needs the key \"{key}\" of the Secret \"{name}\"; add it: {}",
+                        command()
+                    ),
                 ),
                 None => (
                     MISSING_SECRET,
-                    format!("{user} needs the Secret \"{name}\", which does not exist; create it"),
+                    format!(
+                        "{user} needs the Secret \"{name}\", which does not exist; create it: {}",
+                        command()
+                    ),
                 ),
             };
             self.lack::<()>(reason, message);

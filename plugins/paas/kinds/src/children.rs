@@ -25,6 +25,9 @@ pub struct BranchSpec {
     /// The version of the credentials' Secret, so that a change starts the watch anew.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credentials_version: Option<String>,
+    /// A file to read at each head.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
 }
 
 /// What the branch points to.
@@ -33,6 +36,12 @@ pub struct BranchStatus {
     /// The commit at the head.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The file's text, if the commit has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
+    /// Identifies the spec and the commit that the file was read for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read: Option<String>,
 }
 
 /// What to fetch and build.

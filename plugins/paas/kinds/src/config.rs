@@ -62,6 +62,9 @@ pub struct Config {
     pub env: Env,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub secret_files: SecretFiles,
+    /// Render's variables, which `env` overrides.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub platform: Env,
     /// The version of each object that it was made from, by `Kind/name`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub versions: BTreeMap<String, String>,

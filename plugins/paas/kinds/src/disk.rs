@@ -40,3 +40,51 @@ pub struct DiskMount {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<Quantity>,
 }
+
+/// The container's own, with all that is below them.
+const SYSTEM: [&str; 11] = [
+    "bin", "dev", "etc", "lib", "lib32", "lib64", "proc", "run", "sbin", "sys", "usr",
+];
+/// A disk may be mounted below these, but not over them.
+const OCCUPIED: [&str; 4] = ["/app", "/home", "/home/app", "/tmp"];
+
+/// An image has a /usr of its own, in which many keep their data.
+pub fn mount_path_fault(path: &str, is_image: bool) -> Option<&'static str> {
+    let Some(rest) = path.strip_prefix('/') else {
+        return Some("must be absolute, such as /var/data, or /app/uploads among the app's files");
+    };
+    let is_plain = |part: &str| {
+        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+        !matches!(part, "" | "." | "..") && part.bytes().all(allowed)
+    };
+    let top = rest.split('/').next().unwrap_or_default();
+    let is_data = is_image
+        && ["usr/share/", "usr/src/", "usr/local/", "usr/app"]
+            .iter()
+            .any(|it| rest.starts_with(it));
+    if rest.is_empty() || top.starts_with('.') || SYSTEM.contains(&top) && !is_data {
+        Some("belongs to the system; choose a folder such as /var/data")
+    } else if !rest.split('/').all(is_plain) {
+        Some("each part has only letters, digits, '.', '_' and '-', and is not empty, '.' or '..'")
+    } else if OCCUPIED.contains(&path) {
+        Some("would hide the app's own folder; choose one below it, or one such as /var/data")
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mount_path_is_plain_and_hides_nothing() {
+        for good in ["/data", "/var/lib/db-1", "/app/.cache", "/home/app/x"] {
+            assert_eq!(mount_path_fault(good, false), None, "{good}");
+        }
+        let bad = "data / /app /app/ //app /a/../etc /etc/x /usr /.setpoint /proc/1 /a,b /tmp";
+        for bad in bad.split(' ') {
+            assert!(mount_path_fault(bad, false).is_some(), "{bad}");
+        }
+    }
+}

@@ -88,6 +88,19 @@ impl TryFrom<Value> for EnvValue {
     }
 }
 
+pub fn variable_name_fault(name: &str) -> Option<&'static str> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-:".contains(&byte);
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+    (!starts_well || name.len() > 255 || !name.bytes().all(is_plain)).then_some(
+        "a name has 1 to 255 letters, digits, underscores, dots, dashes and colons, and starts with a letter or an underscore",
+    )
+}
+
+/// What a user runs to give a Secret one value.
+pub fn fill_command(namespace: &str, secret: &str, key: &str) -> String {
+    format!("`setpoint secret {secret} {key}=VALUE -n {namespace}`")
+}
+
 const FORMS: &str = "a value is text, or one of {secretRef}, {serviceRef} and {generate: true}";
 
 fn reference(fields: &Map<String, Value>) -> Result<EnvValue, &'static str> {

@@ -1,5 +1,6 @@
 //! The PaaS package's kinds, shared by its function, driver and policy.
 
+mod blueprint;
 mod builder;
 mod canary;
 mod children;
@@ -21,10 +22,15 @@ mod quota;
 pub mod render;
 mod resources;
 mod route;
+pub mod rules;
 mod scaling;
 mod service;
 mod source;
 
+pub use blueprint::{
+    BlueprintSpec, BlueprintStatus, BlueprintSync, DECLARED, MAX_BLUEPRINT_BYTES, declared,
+    is_refusal, split_loose,
+};
 pub use builder::{BuilderSpec, DOCKER, HOST_RUNTIMES};
 pub use canary::CanarySettings;
 pub use children::{
@@ -36,8 +42,11 @@ pub use config::{
 };
 pub use cron::{CronStatus, Schedule};
 pub use deploy::{CANCEL, DeploySpec, DeployStatus, Phase, Settling, Timing, Trigger};
-pub use disk::{DiskMount, DiskSpec, DiskStatus, FULL};
-pub use env::{Env, EnvValue, SecretRef, ServiceProperty, ServiceRef, UrlPart};
+pub use disk::{DiskMount, DiskSpec, DiskStatus, FULL, mount_path_fault};
+pub use env::{
+    Env, EnvValue, SecretRef, ServiceProperty, ServiceRef, UrlPart, fill_command,
+    variable_name_fault,
+};
 pub use fingerprint::fingerprint;
 pub use git_url::{Reach, is_ssh};
 pub use hooks::{HookKey, Hooks, PUSHED};

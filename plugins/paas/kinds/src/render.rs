@@ -9,6 +9,8 @@ pub const REGION: &str = "render/region";
 /// The id of the Environment that a Service or a group is in.
 pub const ENVIRONMENT: &str = "render/environment";
 
+pub const GIT_COMMIT: &str = "RENDER_GIT_COMMIT";
+
 /// Each plan's cores and memory.
 pub const PLANS: &[(&str, &str, &str)] = &[
     ("free", "100m", "512Mi"),
@@ -35,6 +37,10 @@ pub fn id(prefix: &str, uid: &str) -> String {
 
 pub fn service_id(is_cron: bool, uid: &str) -> String {
     id(if is_cron { "crn" } else { "srv" }, uid)
+}
+
+pub fn instance_id(service_id: &str, instance: &str) -> String {
+    format!("{service_id}-{}", &fingerprint(&instance)[11..])
 }
 
 /// The DNS label that stands for a name.

@@ -79,6 +79,11 @@ fn definitions_match_the_structs() {
         "A short-lived copy of a Service, for a branch or a pull request.",
         Some(label.clone()),
     );
+    check::<BlueprintSpec, BlueprintStatus>(
+        "blueprints",
+        "A render.yaml, kept in sync with its repository.",
+        Some(label.clone()),
+    );
     check::<ServiceSpec, ServiceStatus>(
         "services",
         "An app, built from a git repository and kept running. Its name is part of its host name.",

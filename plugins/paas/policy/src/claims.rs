@@ -36,6 +36,10 @@ pub fn fill_job(request: &Review<crate::Settings>) -> Verdict {
 /// The Disk is what is counted, without a race. This only refuses at once a Service whose Disk would be refused later.
 pub fn review_disk_size(request: &Review<crate::Settings>) -> Verdict {
     const KEYS: [&str; 2] = ["claims/quota", "claims/disk"];
+    // One large disk should not keep a file's other services from being made.
+    if request.user.name == crate::blueprints::AUTHOR {
+        return Verdict::allow();
+    }
     let disk = &request.object.spec["disk"];
     let is_new = (request.old_object.as_ref()).is_none_or(|old| old.spec["disk"] != *disk);
     let size = Quantity::deserialize(&disk["size"]).ok().filter(|_| is_new);

@@ -1,15 +1,9 @@
 //! Checks of a Disk, and of a Service's use of one.
 
-use paas_kinds::{API_VERSION, Quantity};
+use paas_kinds::{API_VERSION, BuildSettings, Quantity, mount_path_fault};
 use setpoint_sdk::prelude::*;
 
 const LEAST: Quantity = Quantity::from_units(1 << 20);
-/// The container's own, with all that is below them.
-const SYSTEM: [&str; 11] = [
-    "bin", "dev", "etc", "lib", "lib32", "lib64", "proc", "run", "sbin", "sys", "usr",
-];
-/// A disk may be mounted below these, but not over them.
-const OCCUPIED: [&str; 4] = ["/app", "/home", "/home/app", "/tmp"];
 const USERS: [&str; 2] = ["Service", "Instance"];
 
 pub fn review(request: &Review<crate::Settings>) -> Verdict {
@@ -81,9 +75,11 @@ pub fn check_service(spec: &Value) -> Vec<Violation> {
     let has_no_instance = spec["type"] == "static"
         || spec["type"] == "cron"
         || spec["build"]["publishDir"].is_string();
+    let is_image = spec["source"]["image"].is_string()
+        || BuildSettings::deserialize(&spec["build"]).is_ok_and(|build| build.is_docker());
     let single = "a service with a disk has one instance at most";
     let faults = [
-        ("disk.mountPath", path_fault(path)),
+        ("disk.mountPath", mount_path_fault(path, is_image)),
         (
             "disk",
             has_no_instance.then_some("only a web, private or worker service can have one"),
@@ -109,40 +105,4 @@ fn too_small(path: &str, size: &Value) -> impl Iterator<Item = Violation> + use<
     let is_small = Quantity::try_from(size.clone()).is_ok_and(|size| size < LEAST);
     let message = "a disk has at least 1Mi; give a unit, as in 10Gi";
     is_small.then(|| Violation::new(path, message)).into_iter()
-}
-
-fn path_fault(path: &str) -> Option<&'static str> {
-    let Some(rest) = path.strip_prefix('/') else {
-        return Some("must be absolute, such as /var/data, or /app/uploads among the app's files");
-    };
-    let is_plain = |part: &str| {
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-        !matches!(part, "" | "." | "..") && part.bytes().all(allowed)
-    };
-    let top = rest.split('/').next().unwrap_or_default();
-    if rest.is_empty() || top.starts_with('.') || SYSTEM.contains(&top) {
-        Some("belongs to the system; choose a folder such as /var/data")
-    } else if !rest.split('/').all(is_plain) {
-        Some("each part has only letters, digits, '.', '_' and '-', and is not empty, '.' or '..'")
-    } else if OCCUPIED.contains(&path) {
-        Some("would hide the app's own folder; choose one below it, or one such as /var/data")
-    } else {
-        None
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_mount_path_is_plain_and_hides_nothing() {
-        for good in ["/data", "/var/lib/db-1", "/app/.cache", "/home/app/x"] {
-            assert_eq!(path_fault(good), None, "{good}");
-        }
-        let bad = "data / /app /app/ //app /a/../etc /etc/x /usr /.setpoint /proc/1 /a,b /tmp";
-        for bad in bad.split(' ') {
-            assert!(path_fault(bad).is_some(), "{bad}");
-        }
-    }
 }

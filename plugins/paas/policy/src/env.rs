@@ -1,6 +1,6 @@
 //! Checks of `spec.env` and `spec.secretFiles`.
 
-use paas_kinds::{DEPLOY_LATER, EnvValue};
+use paas_kinds::{DEPLOY_LATER, EnvValue, variable_name_fault};
 use setpoint_sdk::prelude::*;
 
 /// Linux refuses to start a process with a variable of 128 KiB.
@@ -48,19 +48,8 @@ fn check_at(field: &str, env: &Value) -> Vec<Violation> {
 }
 
 fn fault(name: &str, value: &Value) -> Option<&'static str> {
-    let plain = name
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if !plain
-        || name.len() > 255
-        || name
-            .bytes()
-            .next()
-            .is_none_or(|first| first.is_ascii_digit())
-    {
-        return Some(
-            "a name has 1 to 255 letters, digits and underscores, and does not start with a digit",
-        );
+    if let Some(fault) = variable_name_fault(name) {
+        return Some(fault);
     }
     match EnvValue::try_from(value.clone()) {
         Ok(EnvValue::Text(text)) if text.len() > MAX_VALUE_BYTES => {

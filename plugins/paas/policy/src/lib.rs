@@ -1,5 +1,6 @@
 //! The checks on a Service or an EnvGroup that its schema cannot make.
 
+mod blueprints;
 mod claims;
 mod disks;
 mod env;
@@ -41,6 +42,9 @@ fn review(request: Review<Settings>) -> Verdict {
     if request.object.kind == "EnvGroup" {
         return env::check_all(&request.object).into_iter().collect();
     }
+    if request.object.kind == "Blueprint" {
+        return blueprints::review(&request);
+    }
     if request.object.kind == "Builder" {
         return images::check_builder(spec).into_iter().collect();
     }
@@ -49,13 +53,10 @@ fn review(request: Review<Settings>) -> Verdict {
         .old_object
         .as_ref()
         .and_then(|old| old.spec["source"]["git"]["url"].as_str());
+    let is_trusted = request.user.admin || request.user.name == blueprints::AUTHOR;
     let found = [
-        source::check(
-            spec,
-            old_url,
-            request.user.admin || request.user.name == PREVIEWS,
-        ),
-        images::check(spec, old_spec, request.user.admin),
+        source::check(spec, old_url, is_trusted || request.user.name == PREVIEWS),
+        images::check(spec, old_spec, is_trusted),
         scaling::check(spec),
         env::check_all(&request.object),
         jobs::check_service(spec),

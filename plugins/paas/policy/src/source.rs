@@ -62,7 +62,7 @@ pub fn check(spec: &Value, old_url: Option<&str>, admin: bool) -> Vec<Violation>
 }
 
 /// Git's rules for the name of a branch.
-fn branch(name: &str) -> Option<&'static str> {
+pub fn branch(name: &str) -> Option<&'static str> {
     let bad_part = |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
     if name.starts_with('-') {
         return Some("a branch cannot start with \"-\", which git would read as an option");

@@ -72,7 +72,7 @@ fn env_takes_text_integers_booleans_and_secrets_only() {
     let good =
         json!({"A": "x", "B": 1, "C": true, "_D": {"secretRef": {"name": "db", "key": "url"}}});
     assert!(refused(json!({"env": good})).is_empty());
-    let bad = json!({"1A": "x", "A-B": "x", "F": 1.5, "L": [], "N": null, "S": {"secretRef": {"name": "db"}}});
+    let bad = json!({"1A": "x", "A B": "x", "F": 1.5, "L": [], "N": null, "S": {"secretRef": {"name": "db"}}});
     assert_eq!(refused(json!({"env": bad})).len(), 6);
     assert_eq!(
         refused(json!({"previews": {"env": {"F": 1.5}}})),

@@ -1,0 +1,55 @@
+use serde_json::{Map, json};
+
+use crate::Error;
+use crate::api::{ApiPath, Client};
+use crate::manifests::read_limited;
+use crate::selection::Place;
+use crate::terminal::report;
+
+#[derive(Debug, clap::Args)]
+pub struct Secret {
+    name: String,
+    /// A KEY alone takes its value from stdin, which keeps it out of the shell's history
+    #[arg(required = true, value_name = "KEY=VALUE")]
+    values: Vec<String>,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Secret {
+    pub async fn run(self) -> Result<(), Error> {
+        if self.values.iter().filter(|it| !it.contains('=')).count() > 1 {
+            return Err(Error::Usage(
+                "only one value can come from stdin: write the others as KEY=VALUE".into(),
+            ));
+        }
+        let mut data = Map::new();
+        for given in &self.values {
+            match given.split_once('=') {
+                Some((key, value)) => data.insert(key.into(), value.into()),
+                None => data.insert(given.clone(), from_stdin()?.into()),
+            };
+        }
+        let client = Client::connect(&self.place.connection)?;
+        let secrets = ApiPath::namespaced(self.place.namespace(), "secrets");
+        let secret = json!({"metadata": {"name": self.name}, "spec": {"data": data}});
+        let written = match client
+            .patch(&secrets.clone().join(&self.name), &secret)
+            .await
+        {
+            Err(error) if error.is_not_found() => client.post(&secrets, &secret).await?,
+            patched => patched?,
+        };
+        report(&format!("secret/{} {}", self.name, written.result));
+        Ok(())
+    }
+}
+
+/// Without the line break that `echo` or a terminal adds.
+fn from_stdin() -> Result<String, Error> {
+    let text = read_limited(std::io::stdin())
+        .ok()
+        .and_then(|bytes| String::from_utf8(bytes).ok());
+    let text = text.ok_or_else(|| Error::Failed("stdin must be text, of at most 1 MiB".into()))?;
+    Ok(text.strip_suffix('\n').unwrap_or(&text).into())
+}

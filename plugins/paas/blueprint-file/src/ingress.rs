@@ -1,0 +1,160 @@
+//! What the gateway does for a service. A rule that it cannot serve is left out, with a warning.
+
+use paas_kinds::{HeaderRule, PathRule, PathRuleType, rules};
+use serde_json::{Value, json};
+
+use crate::file::Reading;
+use crate::place::{Place, Result};
+
+impl Reading<'_> {
+    pub fn ingress(&mut self, place: &Place, spec: &mut Value) -> Result<()> {
+        self.exposure(place, spec)?;
+        match place.text("healthCheckPath")?.map(str::trim) {
+            Some(path)
+                if spec["type"] == "web" && path.bytes().all(|byte| byte.is_ascii_graphic()) =>
+            {
+                spec["healthCheck"]["path"] = rooted(path).into();
+            }
+            _ => self.unused(
+                place,
+                "healthCheckPath",
+                "only a web service's plain path is checked",
+            ),
+        }
+        if spec["type"] != "web" && spec["type"] != "static" {
+            self.unused(
+                place,
+                "domain domains routes headers",
+                "the service is not on the gateway",
+            );
+            return Ok(());
+        }
+        let lists = [
+            ("domains", self.domains(place)?),
+            ("routes", self.routes(place)?),
+            ("headers", self.headers(place)?),
+        ];
+        for (field, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
+            spec[field] = list.into();
+        }
+        Ok(())
+    }
+
+    /// What is meant to be closed to the public stays closed.
+    fn exposure(&mut self, place: &Place, spec: &mut Value) -> Result<()> {
+        if place.word("renderSubdomainPolicy")?.as_deref() == Some("disabled") {
+            self.unused(
+                place,
+                "renderSubdomainPolicy",
+                "a service always answers at its own host name",
+            );
+        }
+        if let Some(mode) = place.part("maintenanceMode", "enabled uri")?
+            && mode.flag("enabled")? == Some(true)
+        {
+            self.warn(
+                &mode,
+                "enabled",
+                "there is no maintenance page, so the service is suspended",
+            );
+            spec["suspended"] = true.into();
+        }
+        let is_everyone =
+            |entry: &Place| matches!(entry.text("source"), Ok(Some("0.0.0.0/0" | "::/0")));
+        if place.get("ipAllowList").is_none() || place.items("ipAllowList")?.iter().any(is_everyone)
+        {
+            return Ok(());
+        }
+        let outcome = match spec["type"].as_str() {
+            Some("web") => ("type", json!("private"), "private"),
+            Some("static") => ("suspended", json!(true), "suspended"),
+            _ => return Ok(()),
+        };
+        let (field, value, state) = outcome;
+        spec[field] = value;
+        let cause = format!(
+            "the gateway filters no addresses, so the service is {state}; remove this to open it to all"
+        );
+        self.warn(place, "ipAllowList", cause);
+        Ok(())
+    }
+
+    fn domains(&mut self, place: &Place) -> Result<Vec<Value>> {
+        let mut found = Vec::new();
+        for item in place
+            .get("domain")
+            .into_iter()
+            .chain(place.items("domains")?)
+        {
+            let name = item
+                .scalar()?
+                .trim()
+                .trim_end_matches('.')
+                .to_ascii_lowercase();
+            let is_new = self.domains.insert(name.clone());
+            let fault = rules::domain(&name, None).or((!is_new).then(|| "is listed twice".into()));
+            found.extend(self.keep(&item, json!(name), fault));
+        }
+        Ok(found)
+    }
+
+    fn routes(&mut self, place: &Place) -> Result<Vec<Value>> {
+        let mut found = Vec::new();
+        for item in place.items("routes")? {
+            let r#type = match item.word("type")?.as_deref() {
+                Some("redirect") => PathRuleType::Redirect,
+                Some("rewrite") => PathRuleType::Rewrite,
+                _ => return Err(item.fault_at("type", "the type must be redirect or rewrite")),
+            };
+            let (source, destination) = (
+                rooted(item.need("source")?),
+                item.need("destination")?.into(),
+            );
+            let rule = PathRule {
+                r#type,
+                source,
+                destination,
+            };
+            let fault = rules::pattern(&rule.source)
+                .map(String::from)
+                .or(rules::destination(&rule));
+            found.extend(self.keep(&item, json!(rule), fault));
+        }
+        Ok(found)
+    }
+
+    fn headers(&mut self, place: &Place) -> Result<Vec<Value>> {
+        let mut found = Vec::new();
+        for item in place.items("headers")? {
+            let lines = item
+                .text("value")?
+                .unwrap_or_default()
+                .lines()
+                .map(str::trim);
+            let rule = HeaderRule {
+                path: rooted(item.need("path")?),
+                name: item.need("name")?.into(),
+                value: Vec::from_iter(lines).join(" "),
+            };
+            let fault = rules::pattern(&rule.path)
+                .or(rules::header_name(&rule))
+                .or(rules::header_value(&rule));
+            found.extend(self.keep(&item, json!(rule), fault.map(String::from)));
+        }
+        Ok(found)
+    }
+
+    fn keep(&mut self, item: &Place, rule: Value, fault: Option<String>) -> Option<Value> {
+        let Some(cause) = fault else {
+            return Some(rule);
+        };
+        self.file
+            .warnings
+            .push(item.fault(format!("it is left out: {cause}")));
+        None
+    }
+}
+
+fn rooted(path: &str) -> String {
+    format!("/{}", path.strip_prefix('/').unwrap_or(path))
+}

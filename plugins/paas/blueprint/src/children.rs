@@ -1,0 +1,160 @@
+//! The objects that a file declares, with what their users have added to them.
+
+use std::collections::BTreeMap;
+
+use blueprint_file::{Code, File, Service};
+use paas_kinds::{DECLARED, declared, fingerprint, is_ssh, render, split_loose};
+use setpoint_sdk::prelude::*;
+
+use crate::{Pass, UNKNOWN};
+
+/// On a child: identifies what the file called for when it was written.
+pub const VERSION: &str = "setpoint/declared-version";
+/// The Secret for an SSH URL, unless the Blueprint has one for it.
+const DEPLOY_KEY: &str = "deploy-key";
+
+impl Pass<'_> {
+    pub fn declare(&mut self, file: &File) {
+        let mut ids = BTreeMap::new();
+        for project in &file.projects {
+            self.share("Project", &project.name, &project.title, json!({}));
+            for it in &project.environments {
+                let spec = json!({"project": project.name});
+                let uid = self.share("Environment", &it.name, &it.title, spec);
+                ids.extend(uid.map(|uid| (it.name.clone(), render::id("evm", &uid))));
+            }
+        }
+        let labels = |name: &String,
+                      title: &String,
+                      environment: &Option<String>,
+                      region: Option<String>| {
+            let id = environment.as_ref().and_then(|name| ids.get(name)).cloned();
+            let title = (title != name).then(|| title.clone());
+            [
+                (render::NAME, title),
+                (render::ENVIRONMENT, id),
+                (render::REGION, region),
+            ]
+        };
+        for it in &file.groups {
+            let labels = labels(&it.name, &it.title, &it.environment, None);
+            self.write("EnvGroup", &it.name, &labels, json!({"env": it.env}));
+        }
+        let host = self.host(file);
+        for it in &file.services {
+            let mut spec = it.spec.clone();
+            if let Some(code) = &it.code {
+                self.locate(
+                    code,
+                    host.filter(|host| **host != it.name),
+                    &mut spec["source"],
+                );
+            }
+            // Another name would be another, empty disk.
+            if let Some(stored) = self.child("Service", &it.name)
+                && let Some(name) = stored.spec["disk"].get("name")
+                && let Some(disk) = spec.get_mut("disk")
+            {
+                disk["name"] = name.clone();
+            }
+            let labels = labels(&it.name, &it.title, &it.environment, it.region.clone());
+            self.write("Service", &it.name, &labels, spec);
+        }
+    }
+
+    /// Several files may name one project, so one that exists is used as it is. Returns its uid.
+    fn share(&mut self, kind: &str, name: &str, title: &str, spec: Value) -> Option<String> {
+        let found = self.find(kind, name);
+        if found.is_none() || self.child(kind, name).is_some() {
+            self.add(kind, name, json!({render::NAME: title}), spec);
+        }
+        found
+            .map(|found| found.metadata.uid.clone())
+            .filter(|uid| uid != UNKNOWN)
+    }
+
+    /// The Service whose hosted repository the others share. It stays the same while it is declared.
+    fn host<'f>(&self, file: &'f File) -> Option<&'f String> {
+        let is_local = |service: &&Service| {
+            service
+                .code
+                .as_ref()
+                .is_some_and(|code| code.repo.is_none())
+        };
+        let has_repository = |name: &&String| {
+            let hosted = self
+                .child("Service", name)
+                .map(|stored| &stored.spec["source"]["hosted"]);
+            hosted.is_some_and(|hosted| hosted.is_object() && hosted["service"].is_null())
+        };
+        let mut names = file
+            .services
+            .iter()
+            .filter(is_local)
+            .map(|service| &service.name);
+        names.clone().find(has_repository).or(names.next())
+    }
+
+    fn locate(&self, code: &Code, host: Option<&String>, source: &mut Value) {
+        let own = self.spec.repo.as_ref();
+        let Some(url) = code.repo.as_ref().or(own) else {
+            source["hosted"] = present(json!({"service": host, "rootDir": code.root_dir}));
+            return;
+        };
+        let stem = |url: &str| {
+            url.trim_end_matches('/')
+                .trim_end_matches(".git")
+                .to_owned()
+        };
+        let is_own = own.is_some_and(|own| stem(own) == stem(url));
+        let branch = code
+            .branch
+            .as_ref()
+            .or(self.spec.branch.as_ref().filter(|_| is_own));
+        source["git"] = present(json!({"url": url, "branch": branch, "rootDir": code.root_dir}));
+        let credentials = self.spec.credentials.as_deref().filter(|_| is_own);
+        if let Some(secret) = credentials.or(is_ssh(url).then_some(DEPLOY_KEY)) {
+            source["credentials"] = secret.into();
+        }
+    }
+
+    fn write(
+        &mut self,
+        kind: &str,
+        name: &str,
+        labels: &[(&str, Option<String>)],
+        mut spec: Value,
+    ) {
+        let stored = self.child(kind, name);
+        let mut annotations = stored
+            .map(|it| it.metadata.annotations.clone())
+            .unwrap_or_default();
+        annotations.insert(VERSION.into(), fingerprint(&spec));
+        let before = annotations.insert(DECLARED.into(), declared(&spec));
+        for (key, value) in labels {
+            annotations.extend(value.clone().map(|value| (key.to_string(), value)));
+        }
+        if let Some(stored) = stored {
+            let (_, loose) = split_loose(&stored.spec, &before.unwrap_or_default());
+            fill(&mut spec["env"], &loose["env"]);
+            fill(&mut spec, &loose);
+        }
+        self.add(kind, name, json!(annotations), spec);
+    }
+}
+
+fn present(mut map: Value) -> Value {
+    if let Value::Object(fields) = &mut map {
+        fields.retain(|_, value| !value.is_null());
+    }
+    map
+}
+
+/// Adds what the map lacks.
+fn fill(map: &mut Value, more: &Value) {
+    for (key, value) in more.as_object().into_iter().flatten() {
+        if map.get(key).is_none() {
+            map[key] = value.clone();
+        }
+    }
+}
