@@ -8,7 +8,10 @@ pool.on("error", (error) => console.error(error.message));
 // Before listening, so that a Deploy with a wrong URL never takes the traffic.
 await pool.query("CREATE TABLE IF NOT EXISTS visits (at timestamptz NOT NULL DEFAULT now())");
 
-/** @type {http.RequestListener} */
+/**
+ * @param {http.IncomingMessage} _request
+ * @param {http.ServerResponse} response
+ */
 const count = async (_request, response) => {
   response.setHeader("Content-Type", "text/plain; charset=utf-8");
   try {
