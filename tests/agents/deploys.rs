@@ -83,7 +83,8 @@ fn a_repository_is_live_in_one_call_and_rolls_back_in_another() {
 fn another_repository_needs_a_name_and_inherits_nothing() {
     let Server { api, home, .. } = &Server::start();
     let repo = repository(home);
-    let git = json!({"url": format!("{repo}-old"), "commit": "a".repeat(40), "rootDir": "web"});
+    let git =
+        json!({"url": "https://git.invalid/old.git", "commit": "a".repeat(40), "rootDir": "web"});
     let spec = json!({"suspended": true, "source": {"git": git, "credentials": "old-key"}});
     call(
         api,
