@@ -56,6 +56,11 @@ impl DataDir {
 
     /// The process that has the folder locked, as the kernel knows it.
     pub fn holder(path: &Path) -> Option<Pid> {
+        // The kernel's table is read in pieces, and skips a row when others come and go meanwhile.
+        (0..5).find_map(|_| Self::listed_holder(path))
+    }
+
+    fn listed_holder(path: &Path) -> Option<Pid> {
         let lock = fs::metadata(path.join(LOCK)).ok()?;
         let inode = format!(":{}", lock.ino());
         // The table's device numbers are not `stat`'s on every file system.

@@ -27,9 +27,13 @@ enum Outcome {
     Built(Artifact),
 }
 
+/// The reason of a Build that goes on in its next pass, with no event to bring one.
+pub const FETCHED: &str = "Fetched";
+
 pub fn survey(object: &Object, now: Instant) -> Result<Survey, Failure> {
     let earlier =
         Some(object.status.parse::<BuildStatus>()?).filter(|status| status.tag == tag(object));
+    let is_first_pass = earlier.is_none();
     let status = earlier.unwrap_or_else(|| BuildStatus {
         tag: tag(object),
         ..BuildStatus::default()
@@ -40,7 +44,7 @@ pub fn survey(object: &Object, now: Instant) -> Result<Survey, Failure> {
         status,
         steps: Vec::new(),
     };
-    let outcome = match build.check_out(now) {
+    let outcome = match build.check_out(now, is_first_pass) {
         Err(failure) if failure.reason == UNBUILDABLE => {
             if object
                 .condition(Condition::STALLED)
@@ -72,8 +76,12 @@ pub fn survey(object: &Object, now: Instant) -> Result<Survey, Failure> {
 }
 
 impl Build<'_> {
-    fn check_out(&mut self, now: Instant) -> Result<Outcome, Failure> {
+    fn check_out(&mut self, now: Instant, is_first_pass: bool) -> Result<Outcome, Failure> {
         match Unit::find(Kind::Checkout, self.object)? {
+            // This pass has had its `apply`, so it would store the recipe and never write the note of it.
+            Unit::Current(state) if state.phase == Phase::Ready && is_first_pass => {
+                return Ok(Outcome::Working(FETCHED, "fetched the source".into()));
+            }
             Unit::Current(state) if state.phase == Phase::Ready => return self.build(state),
             // It was fetched once, and a live Deploy may be waiting for it.
             Unit::Current(state) if state.phase == Phase::Failed && self.was_fetched() => {

@@ -79,7 +79,8 @@ impl Driver for Paas {
         let due = survey
             .steps
             .iter()
-            .any(|step| matches!(step, Step::Put(..)));
+            .any(|step| matches!(step, Step::Put(..)))
+            || (survey.conditions.iter()).any(|condition| condition.reason == build::FETCHED);
         Ok(Observation {
             status: survey.status,
             conditions: survey.conditions,
