@@ -8,7 +8,7 @@ use super::*;
 
 #[test]
 fn what_happens_to_a_service_is_listed_resolved_and_delivered_with_a_signature() {
-    let (space, peer) = (
+    let (mut space, peer) = (
         Workspace::start_with(&["--allow-private", "127.0.0.0/8"]),
         Peer::start(),
     );
@@ -59,7 +59,8 @@ fn what_happens_to_a_service_is_listed_resolved_and_delivered_with_a_signature()
         let attempts = api.get(&format!("{path}/events")).expect(200);
         (attempts[0]["webhookEvent"]["statusCode"] == 200).then_some(attempts)
     });
-    assert_eq!(attempts[1]["webhookEvent"]["statusCode"], 503);
+    let first = attempts.as_array().unwrap().last().unwrap();
+    assert_eq!(first["webhookEvent"]["statusCode"], 503);
     let delivery = peer.received("/in").pop().unwrap();
     let [id, time, signature] =
         ["id", "timestamp", "signature"].map(|it| &delivery.headers[&format!("webhook-{it}")]);
@@ -82,15 +83,18 @@ fn what_happens_to_a_service_is_listed_resolved_and_delivered_with_a_signature()
     api.create_namespace("other");
     api.tenant("other", "admin").get(&event).expect(404);
 
+    // The instance may end before the command is answered.
     space
         .server
         .home
         .run(&["exec", "shop", "--", "touch", "stop"]);
     until("the crash and the recovery are told", || {
-        each(
+        let mut told = each(
             &events("type=server_failed,server_available"),
             "/event/type",
-        ) == ["server_available", "server_failed"]
+        );
+        told.dedup();
+        told == ["server_available", "server_failed"]
     });
 
     let act = |verb: &str, body: Value| api.post(&format!("{}/{verb}", made.path), &body);
@@ -134,6 +138,10 @@ fn what_happens_to_a_service_is_listed_resolved_and_delivered_with_a_signature()
     api.delete(&made.path).expect(204);
     until("the Service is gone", || api.get(SHOP).status == 404);
     assert_eq!(api.get(&event).expect(200)["serviceId"], made.id);
+    space.server.crash_and_restart();
+    let api = &space.server.api;
+    let kept = api.get(&format!("{path}/events?limit=100")).expect(200);
+    assert_eq!(kept.as_array().unwrap().last(), Some(first));
     api.delete(&path).expect(204);
     api.get(&path).expect(404);
 }

@@ -11,7 +11,6 @@ use setpoint_api::{Api, Routes};
 use setpoint_engine::{Caller, Engine, Error};
 use setpoint_model::Digest;
 use setpoint_paas::Paas;
-use setpoint_webhooks::Attempts;
 
 use crate::call::Call;
 use crate::index::Index;
@@ -31,7 +30,6 @@ pub struct Gateway {
 pub struct Render {
     pub(crate) engine: Arc<Engine>,
     pub(crate) paas: Paas,
-    pub(crate) attempts: Attempts,
     pub(crate) gateway: Gateway,
     /// Of this server.
     pub(crate) url: String,
@@ -39,17 +37,10 @@ pub struct Render {
 }
 
 impl Render {
-    pub fn new(
-        engine: Arc<Engine>,
-        paas: Paas,
-        attempts: Attempts,
-        gateway: Gateway,
-        url: String,
-    ) -> Arc<Self> {
+    pub fn new(engine: Arc<Engine>, paas: Paas, gateway: Gateway, url: String) -> Arc<Self> {
         Arc::new(Self {
             engine,
             paas,
-            attempts,
             gateway,
             url,
             index: Index::default(),

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use setpoint_model::ObjectKey;
 use setpoint_model::kinds::{MASK, SECRETS};
 use setpoint_store::Entry;
+use setpoint_webhooks::Attempts;
 
 use crate::call::{Call, Sort, document, name_of};
 use crate::edit::Draft;
@@ -160,7 +161,7 @@ pub async fn delete(call: Call) -> Result {
 pub async fn attempts(mut call: Call) -> Result {
     let listing = Listing::new(&mut call.query, Some("webhookEvent"), &[])?;
     let webhook = named(&call).await?;
-    let attempts = call.door.attempts.of(&webhook.metadata().uid).into_iter();
+    let attempts = Attempts::of(&webhook.object()).0.into_iter();
     listing.of(attempts.map(|attempt| {
         let position = format!("{:020}", i128::from(i64::MAX) - attempt.at.as_nanosecond());
         let shown = json!({

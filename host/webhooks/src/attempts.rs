@@ -1,42 +1,44 @@
-//! Each webhook's latest attempts. They are in memory only, so that a delivery writes nothing.
-
-use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
+//! The latest attempts of a webhook of the format `render`, whose clients list them. They live in its status.
 
 use jiff::Timestamp;
-use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use setpoint_model::{Object, Report};
 
-const KEPT: usize = 200;
+const FIELD: &str = "deliveries";
+const KEPT: usize = 50;
 
-#[derive(Clone)]
+#[derive(Serialize, Deserialize)]
 pub struct Attempt {
     pub at: Timestamp,
     /// The message's `webhook-id` and `type`.
     pub id: String,
     pub r#type: String,
     /// None when no answer came.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
 
-#[derive(Clone, Default)]
-pub struct Attempts(Arc<Mutex<HashMap<String, VecDeque<Attempt>>>>);
+/// The newest first.
+pub struct Attempts(pub Vec<Attempt>);
 
 impl Attempts {
-    /// The newest first.
-    pub fn of(&self, webhook_uid: &str) -> Vec<Attempt> {
-        let kept = self.0.lock().get(webhook_uid).cloned();
-        kept.unwrap_or_default().into()
+    pub fn of(webhook: &Object) -> Self {
+        let kept = webhook.status.as_ref().map(|status| &status[FIELD]);
+        let kept = kept.and_then(|kept| Vec::deserialize(kept).ok());
+        Self(kept.unwrap_or_default())
     }
 
-    pub(crate) fn note(&self, webhook_uid: &str, attempt: Attempt) {
-        let mut all = self.0.lock();
-        let kept = all.entry(webhook_uid.into()).or_default();
-        kept.push_front(attempt);
-        kept.truncate(KEPT);
+    pub(crate) fn note(&mut self, attempt: Attempt) {
+        self.0.insert(0, attempt);
+        self.0.truncate(KEPT);
     }
 
-    pub(crate) fn forget(&self, webhook_uid: &str) {
-        self.0.lock().remove(webhook_uid);
+    pub(crate) fn add_to(&self, mut report: Report) -> Report {
+        if !self.0.is_empty() {
+            (report.fields).insert(FIELD.into(), serde_json::json!(self.0));
+        }
+        report
     }
 }

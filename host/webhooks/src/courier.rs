@@ -16,6 +16,7 @@ use url::Url;
 
 use crate::cursor::Cursor;
 use crate::message::{Endpoint, Message, signing_key};
+use crate::pauses::Pauses;
 use crate::setback::Setback;
 use crate::status::{unusable, usable};
 use crate::subscription::Subscription;
@@ -41,7 +42,6 @@ impl Courier {
         engine: &Arc<Engine>,
         client: &reqwest::Client,
         render: Format,
-        attempts: &Attempts,
         webhook: &Arc<Entry>,
         bell: &Arc<Notify>,
     ) -> Self {
@@ -49,7 +49,7 @@ impl Courier {
             engine: engine.clone(),
             client: client.clone(),
             render,
-            attempts: attempts.clone(),
+            attempts: Attempts::of(&webhook.object()),
             webhook: webhook.clone(),
             bell: bell.clone(),
             cursor: Cursor::new(engine.store(), webhook),
@@ -126,7 +126,6 @@ impl Courier {
                 *time = Timestamp::now();
             }
         }
-        self.attempts.forget(&uid);
         Ok(self.cursor.forget().await?)
     }
 
@@ -135,13 +134,13 @@ impl Courier {
             Ok(endpoint) => endpoint,
             Err(failure) => {
                 self.setback = None;
-                self.engine
-                    .report(&self.webhook, unusable(&failure))
-                    .await?;
+                let report = self.attempts.add_to(unusable(&failure));
+                self.engine.report(&self.webhook, report).await?;
                 return std::future::pending().await;
             }
         };
         self.report().await?;
+        let pauses = Pauses::of(self.engine.store(), &self.webhook).await?;
         loop {
             let (system, since) = (Caller::system(), Some(self.cursor.position));
             let page = match self
@@ -161,7 +160,12 @@ impl Courier {
                 page => page?,
             };
             for event in page.items.iter().filter(|event| subscription.wants(event)) {
-                self.pass_on(&endpoint, subscription, event).await?;
+                let revision = Revision::deserialize(&event["revision"])
+                    .map_err(|error| Error::Internal(error.to_string()))?;
+                if !pauses.cover(revision) {
+                    self.pass_on(&endpoint, subscription, revision, event)
+                        .await?;
+                }
             }
             if subscription.is_paused && self.cursor.position != page.upto {
                 // So that a restart does not bring back what was skipped.
@@ -183,10 +187,9 @@ impl Courier {
         &mut self,
         endpoint: &Endpoint,
         subscription: &Subscription,
+        revision: Revision,
         event: &Value,
     ) -> Result<(), Error> {
-        let revision = Revision::deserialize(&event["revision"])
-            .map_err(|error| Error::Internal(error.to_string()))?;
         let mut messages = match subscription.format {
             WebhookFormat::Native => vec![Message::native(
                 &self.webhook.metadata().uid,
@@ -199,10 +202,15 @@ impl Courier {
         if messages.is_empty() {
             return Ok(());
         }
+        let is_noted = matches!(subscription.format, WebhookFormat::Render);
         for message in &messages {
-            self.insist(endpoint, revision, message).await?;
+            self.insist(endpoint, revision, message, is_noted).await?;
         }
-        Ok(self.cursor.delivered(revision).await?)
+        self.cursor.delivered(revision).await?;
+        if is_noted {
+            self.report().await?;
+        }
+        Ok(())
     }
 
     async fn insist(
@@ -210,6 +218,7 @@ impl Courier {
         endpoint: &Endpoint,
         revision: Revision,
         message: &Message,
+        is_noted: bool,
     ) -> Result<(), Error> {
         loop {
             if let Some(setback) = &self.setback {
@@ -226,7 +235,9 @@ impl Courier {
                     .map_or_else(|it| it.status, |status| Some(*status)),
                 error: answer.as_ref().err().map(|refusal| refusal.cause.clone()),
             };
-            self.attempts.note(&self.webhook.metadata().uid, attempt);
+            if is_noted {
+                self.attempts.note(attempt);
+            }
             let Err(refusal) = answer else {
                 return self.recover().await;
             };
@@ -265,7 +276,7 @@ impl Courier {
     }
 
     async fn report(&self) -> Result<(), Error> {
-        let report = usable(self.setback.as_ref());
+        let report = self.attempts.add_to(usable(self.setback.as_ref()));
         self.engine.report(&self.webhook, report).await
     }
 }

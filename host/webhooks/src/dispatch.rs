@@ -11,8 +11,8 @@ use setpoint_store::{EventFilter, Range};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
+use crate::Format;
 use crate::courier::Courier;
-use crate::{Attempts, Format};
 
 /// With more changes than this at once, waking every courier is cheaper than reading them.
 const MAX_READ: usize = 256;
@@ -23,7 +23,6 @@ struct Dispatch {
     engine: Arc<Engine>,
     client: reqwest::Client,
     render: Format,
-    attempts: Attempts,
     /// By uid: the webhook's namespace, and what wakes its courier.
     bells: HashMap<String, (String, Arc<Notify>)>,
     couriers: JoinSet<()>,
@@ -33,7 +32,7 @@ struct Dispatch {
 
 /// Runs until the engine stops, and returns once every courier has saved its position.
 /// `render` makes the messages of that format.
-pub async fn run(engine: Arc<Engine>, render: Format, attempts: Attempts) {
+pub async fn run(engine: Arc<Engine>, render: Format) {
     let store = engine.store();
     let [mut local, mut global] = [WEBHOOKS, GLOBAL_WEBHOOKS].map(|kind| store.subscribe(kind));
     let mut head = store.subscribe_to_head();
@@ -41,7 +40,6 @@ pub async fn run(engine: Arc<Engine>, render: Format, attempts: Attempts) {
         client: setpoint_outbound::client(engine.egress().clone()),
         engine: engine.clone(),
         render,
-        attempts,
         bells: HashMap::new(),
         couriers: JoinSet::new(),
         seen: Revision::default(),
@@ -79,14 +77,8 @@ impl Dispatch {
                 let uid = &webhook.metadata().uid;
                 let known = before.remove(uid).unwrap_or_else(|| {
                     let bell = Arc::new(Notify::new());
-                    let courier = Courier::new(
-                        &self.engine,
-                        &self.client,
-                        self.render,
-                        &self.attempts,
-                        webhook,
-                        &bell,
-                    );
+                    let courier =
+                        Courier::new(&self.engine, &self.client, self.render, webhook, &bell);
                     self.couriers.spawn(courier.run());
                     (webhook.key.namespace().into(), bell)
                 });

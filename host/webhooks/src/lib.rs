@@ -5,6 +5,7 @@ mod courier;
 mod cursor;
 mod dispatch;
 mod message;
+mod pauses;
 mod setback;
 mod status;
 mod subscription;

@@ -1,4 +1,4 @@
-//! What a webhook's status says. A delivery that goes well changes none of it, and so writes nothing.
+//! What a webhook's status says. A native delivery that goes well changes none of it, and so writes nothing.
 
 use serde_json::json;
 use setpoint_engine::Failure;

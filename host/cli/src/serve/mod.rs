@@ -58,11 +58,9 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     machine.wake(engine.clone());
     let paas = setpoint_paas::Paas::open(engine.clone(), client.clone(), &folder.path)?;
     engine.start_loop();
-    let attempts = setpoint_webhooks::Attempts::default();
     let webhooks = tokio::spawn(setpoint_webhooks::run(
         engine.clone(),
         setpoint_render::messages,
-        attempts.clone(),
     ));
 
     let mut routes = Routes::native();
@@ -75,14 +73,8 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
         domain: flags.domain.clone(),
         https_port,
     };
-    setpoint_render::Render::new(
-        engine.clone(),
-        paas.clone(),
-        attempts,
-        gateway,
-        listener.url.clone(),
-    )
-    .add_routes(&mut routes);
+    setpoint_render::Render::new(engine.clone(), paas.clone(), gateway, listener.url.clone())
+        .add_routes(&mut routes);
     crate::up::record_settings(&folder.path)?;
     let info_file = folder.path.join(ServerInfo::FILE);
     let info = ServerInfo {
