@@ -155,6 +155,57 @@ fn an_issuers_user_holds_what_bindings_give_its_name_and_groups_until_the_token_
 }
 
 #[test]
+fn an_issuers_user_approves_by_its_group_but_never_its_own_or_its_tokens_request() {
+    let (issuer, key) = (Peer::start(), Key::ec());
+    publish(&issuer, &[&key]);
+    let Server { api, .. } = &trusting(&issuer, &[]);
+    let user = |name: &str, groups: &[&str]| {
+        api.with_token(&key.sign(&claims(&issuer, json!({"sub": name, "groups": groups}))))
+    };
+    let [ada, bob] = ["ada", "bob"].map(|name| user(name, &["staff", "operators"]));
+    bind(
+        api,
+        "namespaces/default/rolebindings",
+        "admin",
+        "Group",
+        "oidc:staff",
+    )
+    .expect(201);
+    let hold = |approval: Value| {
+        let rule = json!({"expression": "false", "otherwise": "needsApproval"});
+        let policy = json!({"pluginRef": {"name": "cel"}, "match": {"kinds": ["Widget"]}, "approval": approval, "settings": {"rules": [rule]}});
+        assert!(api.put("policies/held/spec", &policy).status < 300);
+    };
+    let ask = |api: &Api, name: &str| api.put(&at(name), &json!({})).expect(202);
+    let approve = |api: &Api, held: &Value| {
+        let name = held["metadata"]["name"].as_str().unwrap();
+        api.post(
+            &format!("namespaces/default/approvals/{name}/approve"),
+            &json!({}),
+        )
+    };
+    let own = ["nobody approves their own"];
+
+    hold(json!({"groups": ["oidc:operators"]}));
+    let (bot, held) = (ada.tenant("default", "developer"), ask(&ada, "a"));
+    approve(&user("eve", &["staff"]), &held).refused(403, &["group oidc:operators"]);
+    approve(&user("ada", &["operators", "staff"]), &held).refused(403, &own);
+    assert_eq!(
+        approve(&bob, &held).expect(200)["status"]["decidedBy"],
+        "oidc:bob"
+    );
+    api.get(&at("a")).expect(200);
+    let held = ask(&bot, "b");
+    approve(&ada, &held).refused(403, &own);
+    approve(&bob, &held).expect(200);
+
+    hold(json!({}));
+    let held = ask(&ada, "c");
+    approve(&bot, &held).refused(403, &own);
+    approve(&bob.tenant("default", "developer"), &held).expect(200);
+}
+
+#[test]
 fn a_token_is_refused_unless_its_claims_its_algorithm_and_its_signature_are_right() {
     let (issuer, key) = (Peer::start(), Key::ec());
     publish(&issuer, &[&key]);

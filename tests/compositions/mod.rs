@@ -1,5 +1,6 @@
 //! Compositions: children and their order, revisions, plans and explanations.
 
+mod approvals;
 mod children;
 mod explain;
 mod guard;

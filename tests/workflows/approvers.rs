@@ -41,13 +41,14 @@ fn a_person_approves_the_agent_it_minted_and_an_agent_never_approves_by_minting(
     approve(admin, &of_agent).expect(200);
     approve(&person, &ask(admin)).refused(403, &own);
 
-    // Those who are named may, but not a token that takes such a name later.
-    let named = json!({"users": ["token:default/person", "token:default/vacant"]});
+    // Those who are named may, but not a token that takes such a name later, or the requester's minter.
+    let named = json!({"users": ["token:default/person", "token:default/colleague", "token:default/vacant"]});
     hold("false", named);
     let of_child = ask(&sibling);
-    approve(&colleague, &of_child).refused(403, &["it takes one of"]);
+    approve(&mint(admin, "stranger", "admin"), &of_child).refused(403, &["it takes one of"]);
     approve(&mint(&agent, "vacant", "admin"), &of_child).refused(403, &own);
-    approve(&person, &of_child).expect(200);
+    approve(&person, &of_child).refused(403, &own);
+    approve(&colleague, &of_child).expect(200);
     approve(&person, &ask(&person)).refused(403, &own);
 
     // A policy can follow an agent into the tokens that it mints.

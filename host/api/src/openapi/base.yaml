@@ -732,6 +732,7 @@ components:
               revision: *revision
               time: *time
               user: {type: string}
+              mintedBy: {type: array, items: {type: string}}
               action: {type: string, examples: [created, updated, observed, deleting, deleted]}
               resource: {type: string}
               apiVersion: {type: string}

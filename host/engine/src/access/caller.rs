@@ -89,6 +89,14 @@ impl Caller {
         &self.0.minted_by
     }
 
+    /// As an event has them: none for the usual token, which the first administrator minted.
+    pub(crate) fn notable_minters(&self) -> &[String] {
+        match self.minted_by() {
+            [only] if only == FIRST_ADMIN => &[],
+            minters => minters,
+        }
+    }
+
     /// What [`Self::minted_by`] is for a token that this caller makes.
     pub(crate) fn minters_of_next(&self) -> Vec<String> {
         let mut minters = self.0.lineage();
@@ -127,6 +135,18 @@ impl Caller {
 }
 
 impl Identity {
+    /// A user as an event names it, to tell from an approver. It holds no rights.
+    pub fn of_event(name: String, mut minted_by: Vec<String>) -> Self {
+        if minted_by.is_empty() && name.starts_with("token:") && name != FIRST_ADMIN {
+            minted_by.push(FIRST_ADMIN.into());
+        }
+        Self {
+            name,
+            minted_by,
+            ..Self::default()
+        }
+    }
+
     /// Its minters, and then itself.
     pub fn lineage(&self) -> Vec<String> {
         self.minted_by.iter().chain([&self.name]).cloned().collect()

@@ -22,8 +22,8 @@ impl Stage<'_> {
         if verdict.result != Finding::NeedsApproval {
             return None;
         }
-        let obstacle = if self.author.caller().is_none() {
-            "a composed object cannot wait for one: have the policy hold its parent's write instead"
+        let obstacle = if !self.author.can_wait() {
+            "a driver's connection Secret cannot wait for one: let system:driver pass"
         } else if policy.is_guard() && policy.approval.is_none() {
             "the Guard has no spec.approval to say whose"
         } else {
@@ -39,7 +39,7 @@ impl Stage<'_> {
 
     /// The loop deletes what is below an object, or in a namespace, without asking. So that is asked about now.
     pub(super) async fn weigh_contents(&mut self, key: &ObjectKey) {
-        if self.author.caller().is_none() {
+        if !self.author.can_wait() {
             return;
         }
         let store = &self.engine.store;
@@ -142,6 +142,7 @@ impl Need {
             },
             seconds: expires_after_seconds,
             named_at: policy.entry.history.last().copied().unwrap_or_default(),
+            write: None,
         }
     }
 }

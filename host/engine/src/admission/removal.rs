@@ -6,6 +6,7 @@ use setpoint_model::{Object, ObjectKey, whole_seconds};
 use setpoint_store::Entry;
 
 use super::{Action, Stage};
+use crate::approvals::Phase;
 use crate::requests::Outcome;
 use crate::{Error, Kind};
 
@@ -52,6 +53,8 @@ impl Stage<'_> {
         };
         let change = self.change(key, Some(entry), &mut object, action);
         self.push(change, &object, action, &verdicts);
+        let message = "was withdrawn, since the object that it was for is deleted";
+        self.end_awaited(&object, Phase::Withdrawn, message);
         Ok(action.into())
     }
 

@@ -12,6 +12,7 @@ use setpoint_schema::UnknownFields;
 use setpoint_store::{Entry, Flags, Guard, Mutation, Transaction};
 
 use super::Verdict;
+use crate::access::Identity;
 use crate::approvals::Need;
 use crate::reconcile::{APPROVED, Loss};
 use crate::requests::Outcome;
@@ -40,6 +41,16 @@ impl Author {
             Self::Loop => "system:loop",
             Self::Builtin => "system:setpoint",
         }
+    }
+
+    pub fn identity(&self) -> Identity {
+        let unknown = || Identity::of_event(self.name().into(), Vec::new());
+        self.caller().map_or_else(unknown, Caller::identity)
+    }
+
+    /// Whether its write can be held for approval. What a driver has done outside cannot.
+    pub fn can_wait(&self) -> bool {
+        self.caller().is_some() || self.name().starts_with("composition:")
     }
 
     pub fn caller(&self) -> Option<&Caller> {
@@ -87,6 +98,8 @@ impl From<Action> for Outcome {
 #[serde(rename_all = "camelCase")]
 struct Audit<'a> {
     user: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    minted_by: &'a [String],
     action: Action,
     api_version: &'a str,
     kind: &'a str,
@@ -258,7 +271,15 @@ impl<'e> Stage<'e> {
         let ready = (action == Action::Observed)
             .then(|| object.condition(READY))
             .flatten();
+        for need in self.needs.iter_mut().rev() {
+            if need.write.is_some() {
+                break;
+            }
+            need.write = Some(change.key.clone());
+        }
+        let caller = self.author.caller().filter(|_| action != Action::Observed);
         let audit = Audit {
+            minted_by: caller.map(Caller::notable_minters).unwrap_or_default(),
             user: if action == Action::Observed {
                 "system:loop"
             } else {

@@ -70,6 +70,10 @@ impl Engine {
         let intents = request.intents.iter().cloned().map(Intent::try_from);
         let intents = intents.collect::<Result<Vec<_>, _>>()?;
         self.check_approver(caller, &request, &intents).await?;
+        if (request.parent.as_ref()).is_some_and(|it| !it.is_unchanged(self, key.namespace())) {
+            let message = "is outdated, since the object that it was for has changed";
+            return Err(self.outdate(caller, &approval, message.into()).await);
+        }
         if intents.is_empty() {
             return self.end_approval(caller, &approval, &state).await;
         }
@@ -84,11 +88,16 @@ impl Engine {
             Err(error @ (Error::Store(_) | Error::Internal(_))) => Err(error),
             Err(refusal) => {
                 let message = format!("is outdated, so the write must be made again: {refusal}");
-                let state = State::ended(Phase::Outdated, message);
-                self.end_approval(caller, &approval, &state).await?;
-                Err(Error::Conflict(state.explain(&approval)))
+                Err(self.outdate(caller, &approval, message).await)
             }
         }
+    }
+
+    /// Returns what the approver is told.
+    async fn outdate(&self, caller: &Caller, approval: &Entry, message: String) -> Error {
+        let state = State::ended(Phase::Outdated, message);
+        let ended = self.end_approval(caller, approval, &state).await;
+        (ended.err()).unwrap_or_else(|| Error::Conflict(state.explain(approval)))
     }
 
     /// Drops the held write. A requester may reject its own. Returns the Approval.

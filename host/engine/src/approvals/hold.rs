@@ -7,11 +7,11 @@ use futures::future::BoxFuture;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value, json};
 use setpoint_documents::MAX_BYTES;
-use setpoint_model::kinds::{APPROVALS, ApprovalSpec, GLOBAL_APPROVALS, Verb};
+use setpoint_model::kinds::{ApprovalSpec, Verb};
 use setpoint_model::{Metadata, Object, ObjectKey, generate_name, whole_seconds};
 use setpoint_store::{Entry, Range};
 
-use super::{Held, Need, Phase, Request, State};
+use super::{Held, Need, Phase, Request, State, key_in};
 use crate::admission::{Author, Stage};
 use crate::error::abridge;
 use crate::requests::Claim;
@@ -91,6 +91,7 @@ impl Engine {
             intents: intents.into_iter().map(Into::into).collect(),
             rights: changing().map(right).collect(),
             claim,
+            ..Request::default()
         };
         let plan = Some(shown(&plan, namespace));
         self.open_approval(caller, &key, &request, summary, plan, None)
@@ -110,9 +111,7 @@ impl Engine {
         let request = Request {
             requester: caller.identity(),
             needs: vec![need],
-            intents: Vec::new(),
-            rights: Vec::new(),
-            claim: None,
+            ..Request::default()
         };
         let run = Some(run.name().into());
         self.open_approval(caller, &key, &request, summary, None, run)
@@ -138,7 +137,7 @@ impl Engine {
         std::mem::take(&mut *self.needs.lock())
     }
 
-    fn approval_key(&self, namespace: &str, once: Option<&str>) -> ObjectKey {
+    pub(crate) fn approval_key(&self, namespace: &str, once: Option<&str>) -> ObjectKey {
         let name = match once {
             Some(once) => {
                 let fingerprint = self.master_key.fingerprint(once.as_bytes());
@@ -146,10 +145,7 @@ impl Engine {
             }
             None => generate_name(PREFIX),
         };
-        match namespace {
-            "" => ObjectKey::global(GLOBAL_APPROVALS, &name),
-            _ => ObjectKey::new(APPROVALS, namespace, &name),
-        }
+        key_in(namespace, &name)
     }
 
     fn pending_of(&self, caller: &Caller, beside: &ObjectKey) -> Vec<(Arc<Entry>, ApprovalSpec)> {
@@ -173,18 +169,7 @@ impl Engine {
         plan: Option<Value>,
         run: Option<String>,
     ) -> Result<Arc<Entry>, Error> {
-        let seconds = request.needs.iter().map(|need| need.seconds).min();
-        // Rounded up, so that the shortest hold is not over at once.
-        let lifetime = SignedDuration::from_secs(i64::from(seconds.unwrap_or_default()) + 1);
-        let reasons = request.needs.iter().map(|need| need.reason.clone());
-        let spec = json!(ApprovalSpec {
-            requester: caller.name().into(),
-            summary,
-            reasons: reasons.take(MAX_REASONS).collect(),
-            expires_at: whole_seconds(Timestamp::now() + lifetime),
-            plan,
-            run,
-        });
+        let spec = json!(request.spec(summary, plan, run));
         let attempt = || async {
             if let Some(known) = self.store.get(key) {
                 return Ok(known);
@@ -196,23 +181,56 @@ impl Engine {
                 )));
             }
             let mut stage = Stage::new(self, Author::User(caller.clone()));
-            let kind = stage.catalog.kind(key.resource())?.clone();
-            let object = Object {
-                api_version: kind.api_version.clone(),
-                kind: kind.name().into(),
-                metadata: Metadata {
-                    name: key.name().into(),
-                    namespace: key.namespace().into(),
-                    ..Metadata::default()
-                },
-                content: Map::from_iter([("spec".into(), spec.clone())]),
-                status: None,
-            };
-            let sealed = self.seal_beside(key, request)?;
-            stage.open_record(&kind, key, object, State::pending().report(), sealed)?;
+            stage.open_approval(key, &spec, request)?;
             Ok(stage.commit().await?.swap_remove(0))
         };
         self.locks.objects.retry(key, attempt).await
+    }
+}
+
+impl Request {
+    pub(super) fn spec(
+        &self,
+        summary: String,
+        plan: Option<Value>,
+        run: Option<String>,
+    ) -> ApprovalSpec {
+        let seconds = self.needs.iter().map(|need| need.seconds).min();
+        // Rounded up, so that the shortest hold is not over at once.
+        let lifetime = SignedDuration::from_secs(i64::from(seconds.unwrap_or_default()) + 1);
+        let reasons = self.needs.iter().map(|need| need.reason.clone());
+        ApprovalSpec {
+            requester: self.requester.name.clone(),
+            summary,
+            reasons: reasons.take(MAX_REASONS).collect(),
+            expires_at: whole_seconds(Timestamp::now() + lifetime),
+            plan,
+            run,
+        }
+    }
+}
+
+impl Stage<'_> {
+    pub(super) fn open_approval(
+        &mut self,
+        key: &ObjectKey,
+        spec: &Value,
+        request: &Request,
+    ) -> Result<(), Error> {
+        let kind = self.catalog.kind(key.resource())?.clone();
+        let object = Object {
+            api_version: kind.api_version.clone(),
+            kind: kind.name().into(),
+            metadata: Metadata {
+                name: key.name().into(),
+                namespace: key.namespace().into(),
+                ..Metadata::default()
+            },
+            content: Map::from_iter([("spec".into(), spec.clone())]),
+            status: None,
+        };
+        let sealed = self.engine.seal_beside(key, request)?;
+        self.open_record(&kind, key, object, State::pending().report(), sealed)
     }
 }
 
@@ -225,7 +243,7 @@ fn verb(write: &Written) -> Verb {
 }
 
 /// The plan as those who can read the Approval may see it, and small enough to store.
-fn shown(plan: &Plan, namespace: &str) -> Value {
+pub(super) fn shown(plan: &Plan, namespace: &str) -> Value {
     let mut plan = json!(plan);
     for list in ["changes", "verdicts", "problems"] {
         let Some(lines) = plan[list].as_array_mut() else {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Need, Request};
-use crate::access::{FIRST_ADMIN, MAX_MINTERS};
+use crate::access::{FIRST_ADMIN, Identity, MAX_MINTERS};
 use crate::{Caller, Engine, Error, Intent};
 
 impl Engine {
@@ -13,7 +13,21 @@ impl Engine {
         request: &Request,
         intents: &[Intent],
     ) -> Result<(), Error> {
-        let (name, requester) = (approver.name(), &request.requester);
+        for requester in request.others.iter().chain([&request.requester]) {
+            self.check_against(requester, approver, request, intents)
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn check_against(
+        self: &Arc<Self>,
+        requester: &Identity,
+        approver: &Caller,
+        request: &Request,
+        intents: &[Intent],
+    ) -> Result<(), Error> {
+        let name = approver.name();
         let refuse = |why: String| Error::Forbidden(format!("{name} may not approve this: {why}"));
         if name == requester.name {
             return Err(refuse("nobody approves their own request".into()));
@@ -43,14 +57,16 @@ impl Engine {
         let minted_at = self.token_named(name).map(|(_, revision)| revision);
         let is_vouched_for =
             |need: &Need| need.names_anyone() && minted_at.is_none_or(|at| at < need.named_at);
-        if request.needs.iter().all(is_vouched_for) {
-            return Ok(());
-        }
+        let is_vouched_for = request.needs.iter().all(is_vouched_for);
         let lineages = (approver.identity().lineage(), requester.lineage());
         let minters = common_minters(&lineages.0, &lineages.1);
         // Where the lines were cut, more minters may be behind both.
         let is_whole = minters.len() < MAX_MINTERS - 1;
-        for minter in minters.into_iter().rev() {
+        // Being named tells the approver from its own minters, but not from a token that it has minted.
+        let suspects = minters
+            .into_iter()
+            .filter(|it| !is_vouched_for || *it == name);
+        for minter in suspects.rev() {
             let standing = match minter == name {
                 true => Some(approver.clone()),
                 false => self.token_named(minter).map(|(caller, _)| caller),
@@ -62,9 +78,15 @@ impl Engine {
             {
                 continue;
             }
-            return Err(refuse(format!(
-                "{minter} is behind both it and the requester, and nobody approves their own request: ask someone else, or name {name} among the approvers"
-            )));
+            return Err(refuse(match minter == name {
+                true => format!(
+                    "it minted the requester {}, and nobody approves their own request: ask someone else",
+                    requester.name
+                ),
+                false => format!(
+                    "{minter} is behind both it and the requester, and nobody approves their own request: ask someone else, or name {name} among the approvers"
+                ),
+            }));
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ pub(crate) enum Phase {
     Expired,
     /// It was approved too late: its plan no longer held.
     Outdated,
-    /// Its Run has ended.
+    /// Its Run has ended, or its composite is deleted.
     Withdrawn,
 }
 

@@ -150,6 +150,7 @@ impl Errand {
             },
             seconds: rule.expires_after_seconds,
             named_at: self.written_at,
+            write: None,
         };
         let approval = self.engine.ask(&self.caller, &self.run, &once, need);
         let approval = approval.await?;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use setpoint_model::kinds::{APPROVALS, GLOBAL_APPROVALS, TemplateStep};
+use setpoint_model::kinds::TemplateStep;
 use setpoint_model::{
     Condition, Digest, Generation, ObjectKey, READY, Report, Revision, STALLED, Truth,
 };
@@ -223,10 +223,7 @@ impl Engine {
         if course.phase == Phase::Pending {
             course.phase = Phase::Skipped;
         }
-        let key = course.approval.as_ref().map(|it| match &*it.namespace {
-            "" => ObjectKey::global(GLOBAL_APPROVALS, &it.name),
-            namespace => ObjectKey::new(APPROVALS, namespace, &it.name),
-        });
+        let key = (course.approval.as_ref()).map(|it| approvals::key_in(&it.namespace, &it.name));
         let approval = key.and_then(|key| self.store.get(&key));
         if let Some(pending) = approval.filter(|approval| approval.sealed.is_some()) {
             let message = "was withdrawn, since its Run has ended";

@@ -38,7 +38,7 @@ impl Contests {
 }
 
 /// What a Composition sets.
-fn composed_part(object: Object) -> Value {
+pub(super) fn composed_part(object: Object) -> Value {
     let mut part = Value::Object(object.content);
     part["metadata"] =
         json!({"labels": object.metadata.labels, "annotations": object.metadata.annotations});

@@ -2,6 +2,7 @@
 
 mod children;
 mod choice;
+mod consent;
 mod contest;
 mod freeze;
 mod leftovers;
@@ -19,7 +20,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::json;
 use setpoint_model::{Condition, Labels, READY, Report, Truth};
-use setpoint_store::Entry;
+use setpoint_store::{Entry, Mutation};
 
 pub(crate) use choice::Pin;
 pub use replay::{Explanation, RecordedStep, Recording};
@@ -32,6 +33,7 @@ use self::pipeline::Output;
 use super::observations::Observation;
 use super::pass::{Pass, report_of};
 use super::{Failure, until};
+use crate::approvals::Awaited;
 use crate::catalog::{Composition, CompositionRevision};
 use crate::error::abridge;
 
@@ -63,7 +65,9 @@ impl Pass<'_> {
             stored,
             inherited,
             is_partial: !output.missing.is_empty(),
-            is_same_recipe: self.is_repeat() && Pin::of(&self.object).as_ref() == Some(&pin),
+            is_same_recipe: self.is_repeat()
+                && Pin::of(&self.object).as_ref() == Some(&pin)
+                && Awaited::of(&self.object).is_none_or(|awaited| !awaited.is_edit),
             is_judged_by_host: output
                 .conditions
                 .iter()
@@ -77,11 +81,20 @@ impl Pass<'_> {
         }
         self.act_as(format!("composition:{}", pin.name));
         let (report, failure) = match self.realize(&revision, output, &family).await {
-            Ok((mut report, failure)) => {
-                report.fields.insert(Pin::FIELD.into(), json!(pin));
-                (report, failure)
-            }
+            Ok((mut report, failure)) => match self.seek_approval(&family).await? {
+                None => {
+                    report.fields.remove(Awaited::FIELD);
+                    report.fields.insert(Pin::FIELD.into(), json!(pin));
+                    (report, failure)
+                }
+                Some((awaited, held)) => {
+                    let mut report = self.report_while_held(&family, &held);
+                    report.fields.insert(Awaited::FIELD.into(), json!(awaited));
+                    (report, Some(held))
+                }
+            },
             Err(held) if self.held.is_some() => {
+                self.drop_changes();
                 (self.report_while_held(&family, &held), Some(held))
             }
             Err(failure) => return Err(failure),
@@ -150,9 +163,15 @@ impl Pass<'_> {
         Ok((report, missing.or(self.contest()).or(unsynced).or(stuck)))
     }
 
+    /// Takes back what was staged. A repair that is not made is no round of a contest.
+    fn drop_changes(&mut self) -> Vec<Mutation> {
+        self.engine.reconciler.contests.forget(&self.entry.key);
+        self.stage.needs.clear();
+        std::mem::take(&mut self.stage.transaction.mutations)
+    }
+
     /// Nothing is changed, so the composite stays ready for as long as it and its children were.
-    fn report_while_held(&mut self, family: &Family, held: &Failure) -> Report {
-        self.stage.transaction.mutations.clear();
+    fn report_while_held(&self, family: &Family, held: &Failure) -> Report {
         let mut report = Report::of(&self.object);
         let is_sound = |child: &Arc<Entry>| !child.flags.has_status || child.object().is(READY);
         if !self.object.is(READY) || !family.stored.iter().all(is_sound) {

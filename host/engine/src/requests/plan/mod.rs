@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::json;
 use setpoint_model::kinds::Verb;
 use setpoint_model::{Digest, ObjectKey};
-use setpoint_store::Guard;
+use setpoint_store::{Guard, Mutation, Transaction};
 
 pub use {intent::Intent, summary::Plan};
 pub(crate) use {kept::KeptIntent, shelf::Shelf};
@@ -18,7 +18,7 @@ pub(crate) use {kept::KeptIntent, shelf::Shelf};
 use super::receipt::Claim;
 use crate::admission::{Author, Stage};
 use crate::approvals::Decision;
-use crate::reconcile::Loss;
+use crate::reconcile::{Loss, Notes};
 use crate::{Caller, Engine, Error, Outcome, Written};
 
 /// A plan with all that applying it needs.
@@ -49,6 +49,26 @@ impl Engine {
         intents: &[Intent],
     ) -> Result<Plan, Error> {
         Ok(self.rehearse_plan(caller, intents).await?.plan)
+    }
+
+    /// Of changes that are already staged, without what would follow from them. It has no id.
+    pub(crate) async fn plan_staged(
+        self: &Arc<Self>,
+        mutations: Vec<Mutation>,
+    ) -> Result<Plan, Error> {
+        let fork = self.fork(true);
+        let staged = Transaction {
+            mutations,
+            ..Transaction::default()
+        };
+        fork.store.commit(staged).await?;
+        let (changes, made) = fork.store.divergence();
+        Ok(Plan::summarize(
+            &fork,
+            &changes,
+            &made.mutations,
+            &Notes::default(),
+        ))
     }
 
     /// A plan that was made a short while ago, or that a pass is held for, as it stands now.
