@@ -251,3 +251,36 @@ fn a_subscription_resumes_from_a_revision_and_ends_when_access_lapses() {
     );
     assert_eq!(events.next(), None);
 }
+
+#[test]
+fn a_subscription_may_have_fragments_at_its_root() {
+    let Server { api, .. } = &serve();
+    api.post(WIDGETS, &widget("a", json!({}))).expect(201);
+    let first = |query: &str| {
+        let request = api.request(Method::POST, "/graphql");
+        let request = request.header("accept", "text/event-stream");
+        Stream::open(request.json(&json!({"query": query})))
+            .change()
+            .data
+    };
+    let expected = json!({"data": {"widgets": {"type": "added", "object": {"name": "a"}}}});
+    for query in [
+        "subscription { ...F } fragment F on Subscription { widgets { type object { name } } }",
+        "subscription { widgets { type } ... on Subscription { widgets { object { name } } } }",
+    ] {
+        assert_eq!(first(query), expected, "{query}");
+    }
+    for (query, words) in [
+        ("subscription { ...Nothing }", "Unknown fragment"),
+        (
+            "subscription { ... on Query { widgets { type } } }",
+            "cannot be spread",
+        ),
+        (
+            "subscription { widgets @skip(if: true) { type } }",
+            "no directive",
+        ),
+    ] {
+        says(&first(query)["errors"], &[words]);
+    }
+}

@@ -129,6 +129,16 @@ fn a_refusal_names_the_field_the_cause_and_what_is_accepted() {
             json!({"kind": "Service", "name": "db", "spec": {"type": "postgres"}}),
             &["spec.type", "unsupported"],
         ),
+        (
+            "apply",
+            json!({"kind": "Service", "name": "db", "spec": {"database": {}}}),
+            &["spec.database", "unsupported"],
+        ),
+        (
+            "deploy",
+            json!({"name": "shop", "postgres": true}),
+            &["unsupported"],
+        ),
         ("deploy", json!({"name": "shop"}), &["repo", "git URL"]),
         (
             "get",

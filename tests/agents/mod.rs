@@ -145,6 +145,19 @@ fn a_kind_defined_a_moment_ago_works_through_every_door() {
 
     api.get("namespaces/default/postgres")
         .refused(404, &["unsupported", "Secret"]);
+    for query in [
+        "{ postgres { name } }",
+        r#"mutation { applyDatabase(name: "a") { name } }"#,
+    ] {
+        says(
+            &ask(api, query, json!({}))["errors"],
+            &["unsupported", "Secret"],
+        );
+    }
+    says(
+        &rpc(api, "tools/call", json!({"name": "create_database"}))["error"],
+        &["unsupported"],
+    );
     home.run(&["get", "redis"])
         .fails_with(&["unsupported", "Secret"]);
 }

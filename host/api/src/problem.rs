@@ -79,8 +79,7 @@ impl From<Error> for Problem {
         };
         let mut problem = Self::new(status, error.to_string());
         problem.errors = error.field_errors().to_vec();
-        let mut types = problem.errors.iter().filter(|one| one.path == "spec.type");
-        if let Some(why) = types.find_map(|one| Unsupported::explain(&one.message)) {
+        if let Some(why) = problem.errors.iter().find_map(unsupported) {
             problem.detail += &format!(". {why}");
         }
         match error {
@@ -129,4 +128,16 @@ fn held(approval: &Entry) -> Response {
         ("setpoint-result", "held"),
     ];
     (StatusCode::ACCEPTED, headers, approval.body.clone()).into_response()
+}
+
+/// A type, or a field that does not exist, may ask for what is not offered.
+fn unsupported(fault: &FieldError) -> Option<String> {
+    if fault.path == "spec.type" {
+        return Unsupported::explain(&fault.message);
+    }
+    // A kind that has a field of a like name offers it.
+    let known = fault.message.strip_prefix("unknown field")?;
+    let field = fault.path.rsplit('.').next()?;
+    Unsupported::explain(field)
+        .filter(|_| Unsupported::explain(&known.replace(field, "")).is_none())
 }

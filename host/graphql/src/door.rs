@@ -20,7 +20,7 @@ use setpoint_paas::Paas;
 use crate::direct::{Lane, Posted};
 use crate::schema::{Generated, Schemas};
 use crate::visit::{Faults, Visit, error};
-use crate::{limits, socket};
+use crate::{limits, roots, socket};
 
 /// The largest object, and the operation around it.
 pub const MAX_BYTES: usize = setpoint_documents::MAX_BYTES + (64 << 10);
@@ -133,7 +133,8 @@ pub fn admit(
     }
     // Some clients send an empty name for none.
     operation.operation_name.take_if(|name| name.is_empty());
-    let document = limits::parse(generated, &operation)?;
+    let mut document = limits::parse(generated, &operation)?;
+    roots::hoist(&mut document)?;
     let wanted = operation.operation_name.as_deref();
     let mut all = document.operations.iter();
     let chosen = all.find(|(name, _)| wanted.is_none() || wanted == name.map(|name| name.as_str()));

@@ -6,6 +6,7 @@
 mod direct;
 mod door;
 mod limits;
+mod roots;
 mod schema;
 mod socket;
 mod visit;

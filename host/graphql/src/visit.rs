@@ -10,7 +10,7 @@ use http::StatusCode;
 use parking_lot::Mutex;
 use serde_json::Value;
 use setpoint_api::{Api, Problem};
-use setpoint_engine::Caller;
+use setpoint_engine::{Caller, Unsupported};
 use setpoint_paas::Paas;
 use setpoint_store::Entry;
 
@@ -89,9 +89,23 @@ impl Visit {
 
 impl Faults {
     pub fn add_to(&self, mut answer: Response) -> Response {
+        // Validation reports a field twice at a subscription's root.
+        answer.errors.dedup();
+        for fault in &mut answer.errors {
+            let why = unsupported(&fault.message);
+            fault.message.extend(why.map(|why| format!(" {why}")));
+        }
         answer.errors.append(&mut self.0.lock());
         answer
     }
+}
+
+/// For validation's refusal of a root field, unless it suggests a kind that the installation has defined for that.
+fn unsupported(refusal: &str) -> Option<String> {
+    let (field, rest) = (refusal.strip_prefix("Unknown field \"")?).split_once("\" on type \"")?;
+    let (parent, suggestion) = rest.split_once('"')?;
+    let is_root = matches!(parent, "Query" | "Mutation" | "Subscription");
+    Unsupported::explain(field).filter(|_| is_root && Unsupported::explain(suggestion).is_none())
 }
 
 impl Node {

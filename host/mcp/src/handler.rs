@@ -16,6 +16,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use setpoint_api::Problem;
+use setpoint_engine::Unsupported;
 use setpoint_model::kinds::{DEFINITIONS, Verb};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
@@ -64,7 +65,8 @@ impl ServerHandler for Handler {
         let visit: &Visit = given(&context)?;
         let tool = Tool::named(&request.name).ok_or_else(|| {
             let offered: Vec<_> = Tool::offered(visit).into_iter().map(|it| it.name).collect();
-            let why = format!("there is no such tool: choose from {}", offered.join(", "));
+            let mut why = format!("there is no such tool: choose from {}", offered.join(", "));
+            why.extend(Unsupported::explain(&request.name).map(|instead| format!(". {instead}")));
             ErrorData::invalid_params(why, None)
         })?;
         let arguments = Value::Object(request.arguments.unwrap_or_default()).to_string();
