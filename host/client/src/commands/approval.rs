@@ -1,11 +1,13 @@
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::plan::describe_plan;
 use crate::Error;
-use crate::api::{ApiPath, Client};
+use crate::api::{ApiPath, Client, Written};
 use crate::render::{items, text};
 use crate::selection::Place;
-use crate::terminal::{one_line, print, report};
+use crate::terminal::{note, one_line, print, report};
 
 #[derive(Debug, clap::Args)]
 pub struct Approve {
@@ -66,12 +68,45 @@ impl Decision {
     }
 
     fn path(&self) -> ApiPath {
-        let collection = match self.global {
-            true => ApiPath::global("globalapprovals"),
-            false => ApiPath::namespaced(self.place.namespace(), "approvals"),
-        };
-        collection.join(&self.approval)
+        path_of(
+            (!self.global).then(|| self.place.namespace()),
+            &self.approval,
+        )
     }
+}
+
+/// A POST that is sent again once its hold has ended, for the write's own answer or for why there is none.
+pub(super) async fn post_and_wait(
+    client: &Client,
+    path: &ApiPath,
+    body: &Value,
+) -> Result<Written, Error> {
+    let (key, mut is_told) = (format!("{:032x}", fastrand::u128(..)), false);
+    loop {
+        let approval = match client.post_with_key(path, body, &key).await {
+            Err(Error::Held(approval)) => approval,
+            answer => return answer,
+        };
+        if !std::mem::replace(&mut is_told, true) {
+            note(&held(&approval));
+        }
+        let metadata = &approval["metadata"];
+        let decided = path_of(metadata["namespace"].as_str(), &text(&metadata["name"]));
+        let decided = decided.query("wait", "Ready").query("timeout", "20s");
+        // The requester may have no right to read Approvals, and the server may be restarting.
+        if client.get(&decided).await.is_err() {
+            tokio::time::sleep(Duration::from_secs(2)).await;
+        }
+    }
+}
+
+/// With no namespace, of a GlobalApproval.
+fn path_of(namespace: Option<&str>, name: &str) -> ApiPath {
+    let collection = match namespace {
+        None => ApiPath::global("globalapprovals"),
+        Some(namespace) => ApiPath::namespaced(namespace, "approvals"),
+    };
+    collection.join(name)
 }
 
 /// What the writer is told of the Approval that its write is held in.

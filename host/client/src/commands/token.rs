@@ -3,6 +3,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::approval;
 use crate::api::{ApiPath, Client, Connection};
 use crate::error::Failures;
 use crate::render::{Data, Table, age, items, text};
@@ -33,6 +34,9 @@ enum Action {
         /// How long it lasts, as in 24h or 30d [default: until revoked]
         #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
         expires: Option<Duration>,
+        /// If a policy holds it for approval, wait for the decision
+        #[arg(long)]
+        wait: bool,
     },
     /// List the tokens of a namespace, or without -n all tokens
     List {
@@ -60,11 +64,19 @@ impl Token {
                 role,
                 name,
                 expires,
+                wait,
             } => {
-                let created = client
-                    .post(&collection, &request(kind, &role, name, expires)?)
-                    .await?
-                    .object;
+                let request = request(kind, &role, name, expires)?;
+                let answer = match wait {
+                    true => approval::post_and_wait(&client, &collection, &request).await,
+                    false => client.post(&collection, &request).await,
+                };
+                if matches!(answer, Err(Error::Held(_))) {
+                    note(
+                        "a held token is shown only to a command that waits for it: reject this one, and ask again with --wait",
+                    );
+                }
+                let created = answer?.object;
                 let token = created["token"]
                     .as_str()
                     .ok_or(Error::Unreadable("it holds no token".into()))?;
