@@ -29,8 +29,8 @@ enum Moment {
     BeforeReply,
     /// While the outcome is being stored, or just after.
     AfterReply,
-    /// The step is stored as done, and the next has not begun.
-    Boundary,
+    /// It is not killed but told to stop, and so ends the step in flight.
+    Stopped,
 }
 
 impl Outside {
@@ -57,7 +57,7 @@ impl Outside {
         }
     }
 
-    /// Answers all else, and says what a person who looked would, until a request for the path comes or the Run ends.
+    /// Answers all else until a request for the path comes or the Run ends.
     fn serve_until(&mut self, api: &Api, run: &Value, path: &str) -> Option<Arrival> {
         eventually("the request comes, or the Run ends", || {
             while let Ok(arrival) = self.arrivals.try_recv() {
@@ -67,29 +67,33 @@ impl Outside {
                 self.act(&arrival);
                 arrival.reply();
             }
-            let status = api.get(&path_of(run)).expect(200)["status"].take();
-            let mut steps = status["steps"].as_array().unwrap().iter();
-            match steps.find(|step| step["phase"] == "NeedsAnswer") {
-                Some(step) => {
-                    assert_eq!(step["repeatable"], false);
-                    // A request may have come between the two looks.
-                    if let Ok(arrival) = self.arrivals.try_recv() {
-                        self.act(&arrival);
-                    }
-                    let mut effects = self.effects.iter();
-                    let has_acted = effects.any(|(_, key)| step["idempotencyKey"] == *key);
-                    let answer = if has_acted { "done" } else { "retry" };
-                    let body = json!({"answer": answer, "step": step["name"]});
-                    tell(api, run, "answer", body).expect(200);
-                    None
-                }
-                None if status["phase"] == "Succeeded" => Some(None),
-                None => {
-                    assert_ne!(status["phase"], "Failed", "{status:#}");
-                    None
-                }
-            }
+            (self.look_at(api, run)["phase"] == "Succeeded").then_some(None)
         })
+    }
+
+    /// The Run's status. If it asks, it is told what a person who looked would say.
+    fn look_at(&mut self, api: &Api, run: &Value) -> Value {
+        let status = api.get(&path_of(run)).expect(200)["status"].take();
+        assert_ne!(status["phase"], "Failed", "{status:#}");
+        let mut steps = status["steps"].as_array().unwrap().iter();
+        if let Some(step) = steps.find(|step| step["phase"] == "NeedsAnswer") {
+            assert_eq!(step["repeatable"], false);
+            // A request may have come since the last look.
+            self.serve();
+            let mut effects = self.effects.iter();
+            let has_acted = effects.any(|(_, key)| step["idempotencyKey"] == *key);
+            let answer = if has_acted { "done" } else { "retry" };
+            let body = json!({"answer": answer, "step": step["name"]});
+            tell(api, run, "answer", body).expect(200);
+        }
+        status
+    }
+
+    fn serve(&mut self) {
+        while let Ok(arrival) = self.arrivals.try_recv() {
+            self.act(&arrival);
+            arrival.reply();
+        }
     }
 }
 
@@ -115,7 +119,7 @@ impl Arrival {
 }
 
 #[test]
-fn killed_inside_every_request_and_at_every_boundary_each_effect_happens_once_in_order() {
+fn killed_or_stopped_inside_every_request_each_effect_happens_once_in_order() {
     let (mut server, mut outside) = (serve(), Outside::start());
     let api = server.api.clone();
     grant(&api, &outside.url);
@@ -128,7 +132,7 @@ fn killed_inside_every_request_and_at_every_boundary_each_effect_happens_once_in
     put_template(&api, "t", json!({"steps": [first, plain, last]})).expect(201);
 
     use Moment::*;
-    for moment in [BeforeEffect, BeforeReply, AfterReply, Boundary] {
+    for moment in [BeforeEffect, BeforeReply, AfterReply, Stopped] {
         let run = api.post(RUNS, &run_of("t", json!({}))).expect(201);
         for (index, path) in paths.into_iter().enumerate() {
             let arrival = outside.serve_until(&api, &run, path).unwrap();
@@ -141,8 +145,7 @@ fn killed_inside_every_request_and_at_every_boundary_each_effect_happens_once_in
                     arrival.reply();
                     server.stop(Signal::KILL);
                 }
-                // A server that is told to stop ends the step in flight, and so stops just on the boundary.
-                Boundary => {
+                Stopped => {
                     let info = ServerInfo::read(&server.home.data_dir).unwrap().unwrap();
                     let stops = server.log().matches("stopping;").count();
                     kill_process(Pid::from_raw(info.pid as i32).unwrap(), Signal::TERM).unwrap();
@@ -155,7 +158,7 @@ fn killed_inside_every_request_and_at_every_boundary_each_effect_happens_once_in
                 }
             }
             server.resume();
-            if moment == Boundary {
+            if moment == Stopped {
                 let steps = api.get(&path_of(&run)).expect(200)["status"]["steps"].take();
                 assert_eq!(steps[index]["phase"], "Succeeded");
             }
@@ -168,13 +171,14 @@ fn killed_inside_every_request_and_at_every_boundary_each_effect_happens_once_in
         match moment {
             BeforeEffect => assert_eq!(answers[0]["answer"], "retry"),
             BeforeReply => assert_eq!(answers[0]["answer"], "done"),
-            AfterReply | Boundary => {}
+            AfterReply | Stopped => {}
         }
     }
 }
 
+/// No kill can be timed between two commits, so the store is made to refuse the second.
 #[test]
-fn killed_inside_an_approval_an_apply_and_a_wait_each_goes_on_where_it_was() {
+fn killed_at_every_boundary_and_inside_every_kind_of_step_each_effect_happens_once_in_order() {
     let (mut server, mut outside) = (serve(), Outside::start());
     let api = server.api.clone();
     let caller = mint(&api, "caller", "developer");
@@ -182,48 +186,77 @@ fn killed_inside_an_approval_an_apply_and_a_wait_each_goes_on_where_it_was() {
     let mut note = widget("", json!({}));
     note["metadata"] = json!({"generateName": "note-"});
     let apply = |name| json!({"name": name, "action": "apply", "settings": {"object": note}});
-    let url = format!("{}/keyed", outside.url);
-    let steps = json!([
-        {"name": "ask", "action": "approval", "settings": {"message": "go?"}},
+    let http = |name: &str| {
+        let settings = json!({"url": format!("{}/{name}", outside.url), "body": {}, "idempotent": name == "keyed"});
+        json!({"name": name, "action": "http", "settings": settings})
+    };
+    let steps = [
+        http("keyed"),
         apply("one"),
+        json!({"name": "ask", "action": "approval", "settings": {"message": "go?"}}),
+        json!({"name": "wait", "action": "wait", "settings": {"kind": "Guard", "name": "late", "mayAppear": true}}),
+        http("plain"),
         apply("two"),
-        {"name": "wait", "action": "wait", "settings": {"kind": "Guard", "name": "late", "mayAppear": true}},
-        {"name": "tell", "action": "http", "settings": {"url": url, "body": {}, "idempotent": true}},
-    ]);
+    ];
+    // The requests, the Widgets and the Approvals that there are once each step has acted.
+    let effects = [
+        [1, 0, 0],
+        [1, 1, 0],
+        [1, 1, 1],
+        [1, 1, 1],
+        [2, 1, 1],
+        [2, 2, 1],
+    ];
     put_template(&api, "t", json!({"steps": steps})).expect(201);
+    let kill_and_freeze_at = |server: &mut Server, sql: String| {
+        server.stop(Signal::KILL);
+        alter_store(server, sql);
+        let refusals = server.log().matches("the Run is frozen").count();
+        server.resume();
+        refusals
+    };
+    kill_and_freeze_at(&mut server, include_str!("freeze.sql").into());
     let run = caller.post(RUNS, &run_of("t", json!({}))).expect(201);
-    server.crash_and_restart();
-    let question = awaited(&api, &run, 0);
-    server.crash_and_restart();
-    approve(&api, &question).expect(200);
-    // As soon as each object is there, which is about when its step is stored as done.
-    for count in 1..=2 {
-        let mut widgets = api.watch(&format!("{WIDGETS}?watch=true"));
-        for _ in 0..count {
-            widgets.change();
-        }
-        server.crash_and_restart();
-    }
-    until("it waits", || {
-        api.get(&path_of(&run)).expect(200)["status"]["steps"][3]["phase"] == "Waiting"
-    });
-    server.crash_and_restart();
-    assert!(outside.arrivals.try_recv().is_err());
-    let guard = holding(json!({"kinds": ["Secret"]}), "true", json!({}));
-    set(&api, "namespaces/default/guards/late", &guard);
-    assert!(outside.serve_until(&api, &run, "").is_none());
 
-    assert_eq!(outside.effects.len(), 1);
-    assert_eq!(
-        names(&api.get("approvals").expect(200)),
-        [name_of(&question)]
-    );
+    for (index, expected) in effects.into_iter().enumerate() {
+        // Inside: the step has acted, and its outcome is not stored. Then the boundary after it.
+        for phase in ["Running", "Succeeded"] {
+            let sql = format!("UPDATE frozen SET step = {index}, phase = '{phase}'");
+            let refusals = kill_and_freeze_at(&mut server, sql);
+            let mut has_waited = false;
+            until("the Run stands there", || {
+                outside.serve();
+                let status = outside.look_at(&api, &run);
+                let step = &status["steps"][index];
+                if step["phase"] == "Waiting" && !std::mem::replace(&mut has_waited, true) {
+                    server.crash_and_restart();
+                    if step["name"] == "ask" {
+                        approve(&api, &awaited(&api, &run, index)).expect(200);
+                    } else {
+                        let guard = holding(json!({"kinds": ["Secret"]}), "true", json!({}));
+                        set(&api, "namespaces/default/guards/late", &guard);
+                    }
+                }
+                let is_refused = server.log().matches("the Run is frozen").count() > refusals;
+                step["phase"] == phase && (is_refused || status["phase"] == "Succeeded")
+            });
+            let count = |path| names(&api.get(path).expect(200)).len();
+            let seen = [outside.effects.len(), count(WIDGETS), count("approvals")];
+            assert_eq!(seen, expected, "step {index} is {phase}");
+        }
+    }
+
+    server.crash_and_restart();
     let steps = ends(&api, &run, "Succeeded")["status"]["steps"].take();
+    outside.serve();
+    let paths: Vec<_> = outside.effects.iter().map(|(path, _)| path).collect();
+    assert_eq!(paths, ["/keyed", "/plain"]);
+    assert_eq!(steps[4]["answers"][0]["answer"], "done");
     let events = api.get("events?resource=widgets.example.com").expect(200);
     let written = events["items"].as_array().unwrap().iter();
     let written: Vec<_> = written.map(|event| &event["name"]).collect();
     assert_eq!(
         written,
-        [&steps[1]["output"]["name"], &steps[2]["output"]["name"]]
+        [&steps[1]["output"]["name"], &steps[5]["output"]["name"]]
     );
 }

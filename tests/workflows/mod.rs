@@ -4,9 +4,11 @@ mod approvals;
 mod approvers;
 mod crashes;
 mod examples;
+mod held;
 mod runs;
 
 use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
 use crate::harness::*;
 
@@ -100,6 +102,17 @@ fn run_as(server: &Server, api: &Api, args: &[&str]) -> Ran {
     let mut command = server.home.command(args);
     command.env("SETPOINT_TOKEN", &api.token);
     command.output().unwrap().into()
+}
+
+/// Runs SQL on the store of a server that is stopped.
+fn alter_store(server: &Server, sql: String) {
+    let url = format!("sqlite://{}/store.db", server.home.data_dir.display());
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let mut store = SqliteConnection::connect(&url).await.unwrap();
+        let altered = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut store).await;
+        assert!(altered.unwrap().rows_affected() > 0);
+        store.close().await.unwrap();
+    });
 }
 
 /// Fails if the text is anywhere in the store's files.
