@@ -93,9 +93,13 @@ fn the_count_follows_cpu_and_memory_up_to_its_maximum() {
     await_replicas(&rig, "large", 2);
     let scalers = rig.server.home.run(&["get", "scalers"]).succeeds();
     assert_says(&scalers, &["target for CPU", "target for memory"]);
+    // Requests are load too, so they end once the instance that was working has had one.
+    for site in [busy, large] {
+        until("the working instance rests", || {
+            site.get("/rest").status == 200
+        });
+    }
     until("both have shrunk", || {
-        busy.get("/burn/off");
-        large.get("/grow/0");
         let scalers = rig.server.api.get("namespaces/default/scalers").expect(200);
         let all = scalers["items"].as_array().unwrap();
         all.iter().all(|scaler| scaler["status"]["replicas"] == 1)
