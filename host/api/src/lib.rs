@@ -8,6 +8,7 @@ mod blobs;
 mod body;
 mod decisions;
 mod discovery;
+mod eager;
 mod events;
 mod health;
 mod llms;

@@ -13,6 +13,8 @@ use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 
+use crate::eager::eagerly;
+
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// Also how long an idle connection is kept.
 const HEADER_TIME: Duration = Duration::from_secs(120);
@@ -81,7 +83,7 @@ async fn converse(
         .header_read_timeout(HEADER_TIME);
     let connection = builder
         .serve_connection_with_upgrades(TokioIo::new(stream), TowerToHyperService::new(router));
-    if let Err(error) = watcher.watch(connection).await {
+    if let Err(error) = eagerly(watcher.watch(connection)).await {
         tracing::debug!("a connection ended: {error}");
     }
 }
