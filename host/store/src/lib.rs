@@ -15,6 +15,7 @@ mod store;
 mod totals;
 mod trail;
 mod transaction;
+mod wal;
 
 pub use {
     blobs::Blobs,

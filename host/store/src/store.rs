@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use crate::cache::Cache;
 use crate::committer::{self, Job, MAX_GROUP, Reply};
 use crate::fork::Fork;
-use crate::{Change, Entry, Error, Retention, Transaction, database};
+use crate::{Change, Entry, Error, Retention, Transaction, database, wal};
 
 /// Hears of a group's changes, each with its writer's trace.
 pub(crate) type Listener = Box<dyn Fn(&[Change], &[Option<Arc<str>>]) + Send + Sync>;
@@ -66,13 +66,19 @@ impl Store {
             retention,
             listener: OnceLock::new(),
         });
+        let file = options.get_filename().to_owned();
         let readers = SqlitePoolOptions::new()
             .max_connections(4)
             .idle_timeout(Duration::from_secs(60))
             .test_before_acquire(false)
             .connect_lazy_with(options.read_only(true));
         let (jobs, queue) = mpsc::channel(4 * MAX_GROUP);
-        tokio::spawn(committer::run(shared.clone(), connection, queue));
+        let committing = committer::run(shared.clone(), connection, queue);
+        tokio::spawn(async move {
+            // If that fails, as on a full disk, commits are only slower.
+            _ = tokio::task::spawn_blocking(move || wal::lengthen(&file)).await;
+            committing.await;
+        });
         Ok(Self {
             shared,
             readers,
