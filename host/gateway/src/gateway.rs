@@ -42,6 +42,11 @@ impl Gateway {
         self.routes.records.waiting().await;
     }
 
+    /// Resolves when they should be taken soon, or some would find no room.
+    pub async fn requests_piling_up(&self) {
+        self.routes.records.filling().await;
+    }
+
     /// Accepts connections until the future is dropped. It returns only if a listener is unusable from the start.
     pub async fn serve(&self, http: TcpListener, https: TcpListener) -> Result<(), Error> {
         let port = https.local_addr().map_err(Error::Listen)?.port();

@@ -106,6 +106,7 @@ struct Shelf(Mutex<Batch>);
 pub(crate) struct Records {
     shelves: [Shelf; BATCHES],
     begun: Notify,
+    filling: Notify,
 }
 
 impl Records {
@@ -119,6 +120,9 @@ impl Records {
         }
         if batch.rows.is_empty() {
             self.begun.notify_one();
+        }
+        if batch.rows.len() >= MAX_ROWS / 4 || batch.text.len() >= MAX_TEXT_BYTES / 4 {
+            self.filling.notify_one();
         }
         let start = batch.text.len() as u32;
         let fields = [
@@ -153,6 +157,10 @@ impl Records {
 
     pub async fn waiting(&self) {
         self.begun.notified().await;
+    }
+
+    pub async fn filling(&self) {
+        self.filling.notified().await;
     }
 }
 

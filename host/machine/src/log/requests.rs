@@ -13,19 +13,21 @@ use crate::wire::Key;
 
 /// How long requests gather once there is one.
 const GATHER: Duration = Duration::from_millis(50);
+/// Each route in a batch costs a write, so a batch of many is followed by a longer wait.
+const GATHER_PER_ROUTE: Duration = Duration::from_micros(500);
+const MAX_GATHER: Duration = Duration::from_millis(500);
 
 /// Runs for as long as the process does, since requests still drain while the machine closes.
 pub async fn collect(machine: Arc<Machine>) {
     let gateway = &machine.routes.gateway;
+    let mut routes = 0;
     loop {
         gateway.requests_waiting().await;
-        tokio::time::sleep(GATHER).await;
+        let gather = (GATHER_PER_ROUTE * routes).clamp(GATHER, MAX_GATHER);
+        _ = tokio::time::timeout(gather, gateway.requests_piling_up()).await;
         let (machine, requests) = (machine.clone(), gateway.take_requests());
-        _ = blocking(move || {
-            record(&machine, &requests);
-            Ok(())
-        })
-        .await;
+        let recorded = blocking(move || Ok(record(&machine, &requests)));
+        routes = recorded.await.unwrap_or_default();
     }
 }
 
@@ -41,12 +43,14 @@ fn served<'a>(request: &Finished<'a>) -> Served<&'a str> {
     }
 }
 
-fn record(machine: &Machine, requests: &Requests) {
+/// Returns how many routes they were for.
+fn record(machine: &Machine, requests: &Requests) -> u32 {
     let mut routes = HashMap::<_, Vec<_>>::new();
     for request in requests.iter() {
         let route = routes.entry((request.namespace, request.route));
         route.or_default().push(request);
     }
+    let count = routes.len() as u32;
     for ((ns, name), mut requests) in routes {
         let Some((journal, since)) = machine.logs.of_route(&Key::new(ns, Kind::Route, name)) else {
             continue;
@@ -64,4 +68,5 @@ fn record(machine: &Machine, requests: &Requests) {
     if let dropped @ 1.. = requests.dropped() {
         crate::complain!("{dropped} requests came too fast to be logged");
     }
+    count
 }
