@@ -33,6 +33,8 @@ pub fn configure(home: &Path) -> io::Result<()> {
 }
 
 pub struct Repository {
+    /// With a bare name, starting it would first copy this whole process.
+    program: PathBuf,
     remote: Remote,
     home: PathBuf,
     ca_bundle: Option<PathBuf>,
@@ -46,6 +48,7 @@ impl Repository {
         credentials: &Credentials,
     ) -> Result<Self> {
         Ok(Self {
+            program: workload::system_program("git").map_err(cannot("run git"))?,
             remote: Remote::locate(settings, ns, origin)
                 .await?
                 .signed(settings, credentials)?,
@@ -170,7 +173,7 @@ impl Repository {
     }
 
     fn git(&self, store: Option<&Path>, arguments: &[&str]) -> Command {
-        let mut git = Command::new("git");
+        let mut git = Command::new(&self.program);
         git.args(arguments)
             .current_dir("/")
             .env_clear()
@@ -203,7 +206,7 @@ impl Repository {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let child = git.process_group(0).spawn();
-        let mut group = Group(child.map_err(cannot("run git (see `setpoint doctor`)"))?);
+        let mut group = Group(child.map_err(cannot("run git"))?);
         let finished = async {
             let (output, errors) =
                 tokio::join!(text(group.0.stdout.take()), text(group.0.stderr.take()));

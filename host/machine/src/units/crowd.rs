@@ -1,8 +1,11 @@
 //! Spaces out a routine check as more units need it, so that together they cost about the same however many they are.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 pub struct Crowd {
     members: AtomicU32,
@@ -30,7 +33,8 @@ impl Crowd {
 }
 
 impl Member {
-    /// Up to a fifth less by chance, so that those who started together drift apart.
+    /// Up to a fifth less by chance, so that those who started together drift apart. In a crowd it ends
+    /// on a beat that all share, since waking costs more than a check.
     pub fn interval(&self) -> Duration {
         let Crowd {
             members,
@@ -39,7 +43,9 @@ impl Member {
         } = self.0;
         let interval = (*each * members.load(Ordering::Relaxed)).min(*most);
         let chance = RandomState::new().hash_one(()) % 200;
-        (interval - interval * chance as u32 / 1000).max(*least)
+        let interval = interval - interval * chance as u32 / 1000;
+        let past_beat = (START.elapsed() + interval).as_millis() % least.as_millis();
+        (interval.saturating_sub(Duration::from_millis(past_beat as u64))).max(*least)
     }
 }
 
