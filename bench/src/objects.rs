@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::Result;
+use crate::http::Endpoint;
 
+pub const WIDGETS: &str = "/api/v1/namespaces/default/widgets.example.com";
 const WIDGET_BYTES: usize = 1024;
 
 pub fn file(name: &str) -> Result<Value> {
@@ -37,6 +39,16 @@ pub fn definition(kind: &str) -> Result<Value> {
     definition["spec"]["names"] =
         json!({"kind": kind, "plural": format!("{singular}s"), "singular": singular});
     Ok(definition)
+}
+
+/// Defines Widgets, under a policy that every write passes.
+pub async fn install_widgets(api: &Endpoint) -> Result {
+    (api.send("POST", "/api/v1/definitions", &definition("Widget")?, 201)).await?;
+    (api.send("POST", "/api/v1/policies", &file("policy")?, 201)).await?;
+    // Shows that the policy is in force.
+    let mut unlabelled = widget()?;
+    unlabelled["metadata"]["labels"] = json!({});
+    api.send("POST", WIDGETS, &unlabelled, 403).await.map(drop)
 }
 
 /// An object's JSON, cut where its name goes.

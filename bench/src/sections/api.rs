@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
 
 use crate::Result;
 use crate::kubernetes::Kubernetes;
@@ -29,23 +28,9 @@ pub struct Widgets {
 
 impl Widgets {
     async fn on_setpoint(run: &Run) -> Result<Self> {
-        let path = "/api/v1/namespaces/default/widgets.example.com";
         let server = Setpoint::start(run).await?;
-        let api = &server.api;
-        api.send(
-            "POST",
-            "/api/v1/definitions",
-            &objects::definition("Widget")?,
-            201,
-        )
-        .await?;
-        api.send("POST", "/api/v1/policies", &objects::file("policy")?, 201)
-            .await?;
-        // Shows that the policy is in force.
-        let mut unlabelled = objects::widget()?;
-        unlabelled["metadata"]["labels"] = json!({});
-        api.send("POST", path, &unlabelled, 403).await?;
-        Self::new(Plane::Setpoint(server), path, "").await
+        objects::install_widgets(&server.api).await?;
+        Self::new(Plane::Setpoint(server), objects::WIDGETS, "").await
     }
 
     async fn on_kubernetes(run: &Run, peers: &Path) -> Result<Self> {

@@ -7,13 +7,12 @@ use serde_json::{Value, json};
 use crate::Result;
 use crate::http::Connection;
 use crate::load::Load;
-use crate::objects::{self, Template};
+use crate::objects::{self, Template, WIDGETS};
 use crate::report::{PER_SECOND, Report, Side};
 use crate::run::Run;
 use crate::setpoint::Setpoint;
 use crate::timing::call_time;
 
-const WIDGETS: &str = "/api/v1/namespaces/default/widgets.example.com";
 const FIELDS: &str = "metadata { name resourceVersion labels } spec { image replicas tier ports { name port } env notes }";
 
 /// A request about one object. Both doors refuse with 200, so each answer must also hold a resourceVersion.
@@ -75,15 +74,7 @@ impl Call {
 pub async fn measure(run: &Run, report: &mut Report) -> Result {
     let server = Setpoint::start(run).await?;
     let (api, widget) = (&server.api, objects::widget()?);
-    api.send(
-        "POST",
-        "/api/v1/definitions",
-        &objects::definition("Widget")?,
-        201,
-    )
-    .await?;
-    api.send("POST", "/api/v1/policies", &objects::file("policy")?, 201)
-        .await?;
+    objects::install_widgets(api).await?;
     let (mut load, mut connection) = (Load::connect(api).await?, api.connect().await?);
     let (stored, one_by_one, at_once) = run.size((1000, 1000, 5000), (10, 10, 70));
     load.create(WIDGETS, &Template::new(&widget), 0..stored)
