@@ -9,9 +9,6 @@ use serde_json::json;
 use super::rig::*;
 use crate::harness::*;
 
-const PUBLIC: &str = "203.0.113.9";
-const OWN: &str = "198.51.100.7";
-const PRIVATE: &str = "10.9.9.9";
 const LINK_LOCAL: &str = "169.254.7.7";
 const ANSWER: &str = "outside";
 

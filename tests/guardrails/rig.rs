@@ -111,6 +111,9 @@ impl Agent {
     }
 }
 
+pub const PUBLIC: &str = "203.0.113.9";
+pub const OWN: &str = "198.51.100.7";
+pub const PRIVATE: &str = "10.9.9.9";
 pub const REFUSED: &str = "ConnectionRefusedError";
 pub const NO_SUCH_NAME: &str = "gaierror";
 

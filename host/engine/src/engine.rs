@@ -18,7 +18,7 @@ use crate::reconcile::{Loop, Rehearsal};
 use crate::requests::{Locks, Shelf};
 use crate::surveys::Surveys;
 use crate::workflows::Workflows;
-use crate::{Catalog, Error, MasterKey, RateLimit};
+use crate::{Catalog, Error, MasterKey, NetworkRules, RateLimit};
 
 pub struct Parts {
     pub store: Store,
@@ -27,6 +27,7 @@ pub struct Parts {
     pub master_key: MasterKey,
     pub rate_limit: RateLimit,
     pub egress: Egress,
+    pub network_rules: NetworkRules,
 }
 
 pub struct Engine {
@@ -46,7 +47,8 @@ pub struct Engine {
     pub(crate) reconciler: Loop,
     pub(crate) locks: Locks,
     pub(crate) stopping: CancellationToken,
-    egress: Egress,
+    pub(crate) egress: Egress,
+    pub(crate) network_rules: NetworkRules,
     pub(crate) watches: TaskTracker,
     pub(crate) plans: Shelf,
     /// Present when this engine is a fork, on which a plan is tried.
@@ -72,6 +74,7 @@ impl Engine {
             master_key: self.master_key.clone(),
             rate_limit: self.rate_limit(),
             egress: self.egress.clone(),
+            network_rules: self.network_rules,
         };
         Self::assemble(
             parts,
@@ -88,6 +91,7 @@ impl Engine {
             master_key,
             rate_limit,
             egress,
+            network_rules,
         } = parts;
         let engine = Arc::new_cyclic(|shared| Self {
             catalog: ArcSwap::new(catalog),
@@ -109,6 +113,7 @@ impl Engine {
             sandbox,
             master_key,
             egress,
+            network_rules,
         });
         let weak = Arc::downgrade(&engine);
         engine.store.listen(Box::new(move |changes, traces| {
@@ -132,11 +137,6 @@ impl Engine {
     /// Unguarded access, for the host's own observers. Doors go through the methods that take a caller.
     pub fn store(&self) -> &Store {
         &self.store
-    }
-
-    /// Where requests on a tenant's behalf may go.
-    pub fn egress(&self) -> &Egress {
-        &self.egress
     }
 
     /// Ends watches and waits, and starts no more passes.

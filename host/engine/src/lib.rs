@@ -5,10 +5,12 @@ mod admission;
 mod approvals;
 mod bootstrap;
 mod catalog;
+mod egress;
 mod engine;
 mod error;
 mod guards;
 mod master_key;
+mod matching;
 mod plugins;
 mod reconcile;
 mod requests;
@@ -21,6 +23,7 @@ pub use {
     approvals::Held,
     bootstrap::BuiltinComponent,
     catalog::{Catalog, Kind, UNSUPPORTED, Unsupported},
+    egress::NetworkRules,
     engine::{Engine, Parts},
     error::Error,
     guards::{MAX_GUARD_COMPONENT_BYTES, MAX_GUARD_COMPONENTS, MAX_GUARDS},

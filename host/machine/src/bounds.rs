@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use setpoint_outbound::own_addresses;
 
 use crate::error::{Result, cannot};
 use crate::machine::Machine;
 use crate::protocol::{Bounds, Confinement, Event};
 use crate::settings::Settings;
 use crate::wire::Notice;
-use crate::workload::own_addresses;
 
 #[derive(Default)]
 pub struct Confinements {

@@ -1,16 +1,36 @@
 //! The client itself.
 
+use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::redirect;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use setpoint_model::Egress;
+use url::Url;
 
 use crate::destination::Resolver;
 use crate::roots::SystemRoots;
+use crate::{Error, permit};
+
+const MAX_KEPT_CLIENTS: usize = 64;
+
+/// A [`client`] for one request to this URL, if the rule permits that. A connection is used again
+/// only under the very rule that it was made under.
+pub fn client_for(url: &Url, egress: Egress) -> Result<reqwest::Client, Error> {
+    static KEPT: Mutex<VecDeque<(Egress, reqwest::Client)>> = Mutex::new(VecDeque::new());
+    let egress = permit(url, egress)?;
+    let mut kept = KEPT.lock();
+    let place = kept.iter().position(|(rule, _)| *rule == egress);
+    let known = place.and_then(|place| kept.remove(place));
+    let (egress, client) = known.unwrap_or_else(|| (egress.clone(), client(egress)));
+    kept.push_front((egress, client.clone()));
+    kept.truncate(MAX_KEPT_CLIENTS);
+    Ok(client)
+}
 
 /// Connects only to names that resolve to permitted addresses. It uses no proxy, follows no
 /// redirect and limits only the time to connect. Making one reads no file.

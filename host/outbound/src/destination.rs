@@ -34,6 +34,12 @@ pub fn check(url: &Url, egress: &Egress) -> Result<(), Error> {
     }
 }
 
+/// As [`check`], on the URL's own port. Returns the rule for the addresses that its name resolves to.
+pub fn permit(url: &Url, egress: Egress) -> Result<Egress, Error> {
+    let egress = egress.on_port(url.port_or_known_default().ok_or(Error::Scheme)?);
+    check(url, &egress).map(|()| egress)
+}
+
 /// Connections go to the very addresses that were checked, so a second DNS answer changes nothing.
 pub(crate) struct Resolver(pub Egress);
 

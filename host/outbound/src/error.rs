@@ -11,7 +11,8 @@ pub enum Error {
     #[error("the URL must not hold a user name or a password")]
     Credentials,
     #[error(
-        "{0} is on a private address: an administrator must allow its range with --allow-private"
+        "{0} is on a private address, on the host, or outside what a NetworkPolicy leaves: \
+         an administrator can open a range with a NetworkPolicy or --allow-private"
     )]
     Private(String),
     #[error("cannot resolve the host {0}: check the URL")]

@@ -1,14 +1,16 @@
-//! HTTP requests to addresses that a tenant chose: [`check`] each URL, then send it with a [`client`].
+//! HTTP requests to addresses that a tenant chose: each goes out through [`client_for`] its URL.
 
 mod client;
 mod destination;
 mod error;
+mod own;
 mod roots;
 mod syslog;
 
 pub use {
-    client::{cause, client, client_trusting},
-    destination::check,
+    client::{cause, client, client_for, client_trusting},
+    destination::{check, permit},
     error::Error,
+    own::own_addresses,
     syslog::{Destination, SyslogServer},
 };

@@ -1,7 +1,6 @@
 //! Destinations that may also be syslog servers, and connections to those.
 
 use std::io;
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use rustls::pki_types::ServerName;
@@ -12,7 +11,7 @@ use tokio_rustls::client::TlsStream;
 use url::{Host, Url};
 
 use crate::destination::resolve;
-use crate::{Error, check};
+use crate::{Error, permit};
 
 /// The ports that IANA gives to syslog over TCP, and over TLS.
 const PORTS: [u16; 2] = [601, 6514];
@@ -29,11 +28,11 @@ pub struct SyslogServer {
 }
 
 impl Destination {
-    /// Refuses what [`check`] does.
-    pub fn parse(text: &str, egress: &Egress) -> Result<Self, Error> {
+    /// Refuses what [`permit`] does.
+    pub fn parse(text: &str, egress: Egress) -> Result<Self, Error> {
         let url = Url::parse(text).map_err(|_| Error::Drain)?;
         let has_tls = match url.scheme() {
-            "http" | "https" => return check(&url, egress).map(|()| Self::Http(url)),
+            "http" | "https" => return permit(&url, egress).map(|_| Self::Http(url)),
             "syslog" => false,
             "syslog+tls" => true,
             _ => return Err(Error::Drain),
@@ -41,27 +40,28 @@ impl Destination {
         if !matches!(url.path(), "" | "/") || url.query().is_some() {
             return Err(Error::Drain);
         }
+        let port = url.port().unwrap_or(PORTS[usize::from(has_tls)]);
         // Only under a scheme that it knows does the parser read every spelling of an address.
-        let known = Url::parse(&format!("http://{}", url.authority())).map_err(|_| Error::Drain)?;
-        check(&known, egress)?;
+        let mut known =
+            Url::parse(&format!("http://{}", url.authority())).map_err(|_| Error::Drain)?;
+        known.set_port(Some(port)).map_err(|()| Error::Drain)?;
+        permit(&known, egress)?;
         Ok(Self::Syslog(SyslogServer {
             host: known.host().ok_or(Error::Drain)?.to_owned(),
-            port: url.port().unwrap_or(PORTS[usize::from(has_tls)]),
+            port,
             has_tls,
         }))
     }
 }
 
 impl SyslogServer {
-    pub async fn connect(&self, egress: &Egress) -> io::Result<TcpStream> {
-        let addresses: Vec<SocketAddr> = match &self.host {
-            Host::Ipv4(address) => vec![(*address, self.port).into()],
-            Host::Ipv6(address) => vec![(*address, self.port).into()],
-            Host::Domain(name) => {
-                (resolve(name, self.port, egress).await).map_err(io::Error::other)?
-            }
+    pub async fn connect(&self, egress: Egress) -> io::Result<TcpStream> {
+        let name = match &self.host {
+            Host::Ipv6(address) => address.to_string(),
+            host => host.to_string(),
         };
-        TcpStream::connect(&addresses[..]).await
+        let addresses = resolve(&name, self.port, &egress.on_port(self.port)).await;
+        TcpStream::connect(&addresses.map_err(io::Error::other)?[..]).await
     }
 
     pub async fn secure(&self, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {

@@ -28,7 +28,6 @@ const RECOVERY: Duration = Duration::from_secs(5);
 
 pub(crate) struct Courier {
     engine: Arc<Engine>,
-    client: reqwest::Client,
     render: Format,
     attempts: Attempts,
     webhook: Arc<Entry>,
@@ -40,14 +39,12 @@ pub(crate) struct Courier {
 impl Courier {
     pub fn new(
         engine: &Arc<Engine>,
-        client: &reqwest::Client,
         render: Format,
         webhook: &Arc<Entry>,
         bell: &Arc<Notify>,
     ) -> Self {
         Self {
             engine: engine.clone(),
-            client: client.clone(),
             render,
             attempts: Attempts::of(&webhook.object()),
             webhook: webhook.clone(),
@@ -80,9 +77,9 @@ impl Courier {
         }
     }
 
-    /// Delivers, starting over whenever the spec or the Secret changes, until the webhook is deleted.
+    /// Delivers, starting over whenever the spec, the Secret or the network rules change, until the webhook is deleted.
     async fn follow_edits(&mut self) -> Result<(), Error> {
-        let store = self.engine.store().clone();
+        let (engine, store) = (self.engine.clone(), self.engine.store().clone());
         let (key, uid) = (
             self.webhook.key.clone(),
             self.webhook.metadata().uid.clone(),
@@ -115,6 +112,7 @@ impl Courier {
             tokio::select! {
                 biased;
                 () = edited => {}
+                () = engine.egress_changed(key.namespace()) => {}
                 Err(error) = self.deliver(&subscription) => return Err(error),
             }
             // A new key may be just what the receiver was waiting for.
@@ -254,11 +252,12 @@ impl Courier {
         }
     }
 
-    /// The URL is checked again here, since the server may have restarted with a narrower rule.
+    /// The URL is checked again here, since the rule may have narrowed.
     fn endpoint(&self, subscription: &Subscription) -> Result<Endpoint, Failure> {
         let refused = |cause: String| Failure::new("AddressRefused", cause);
         let url = Url::parse(&subscription.url).map_err(|error| refused(error.to_string()))?;
-        setpoint_outbound::check(&url, self.engine.egress())
+        let namespace = self.webhook.key.namespace();
+        setpoint_outbound::permit(&url, self.engine.egress(namespace)?)
             .map_err(|error| refused(error.to_string()))?;
         let (secret, field) = (&subscription.secret, &subscription.secret_key);
         let name = secret.name();
@@ -269,7 +268,8 @@ impl Courier {
             Failure::new("InvalidKey", message)
         })?;
         Ok(Endpoint {
-            client: self.client.clone(),
+            engine: self.engine.clone(),
+            namespace: namespace.into(),
             url,
             key,
         })

@@ -21,7 +21,6 @@ const PAUSE: Duration = Duration::from_millis(20);
 
 struct Dispatch {
     engine: Arc<Engine>,
-    client: reqwest::Client,
     render: Format,
     /// By uid: the webhook's namespace, and what wakes its courier.
     bells: HashMap<String, (String, Arc<Notify>)>,
@@ -37,7 +36,6 @@ pub async fn run(engine: Arc<Engine>, render: Format) {
     let [mut local, mut global] = [WEBHOOKS, GLOBAL_WEBHOOKS].map(|kind| store.subscribe(kind));
     let mut head = store.subscribe_to_head();
     let mut dispatch = Dispatch {
-        client: setpoint_outbound::client(engine.egress().clone()),
         engine: engine.clone(),
         render,
         bells: HashMap::new(),
@@ -77,8 +75,7 @@ impl Dispatch {
                 let uid = &webhook.metadata().uid;
                 let known = before.remove(uid).unwrap_or_else(|| {
                     let bell = Arc::new(Notify::new());
-                    let courier =
-                        Courier::new(&self.engine, &self.client, self.render, webhook, &bell);
+                    let courier = Courier::new(&self.engine, self.render, webhook, &bell);
                     self.couriers.spawn(courier.run());
                     (webhook.key.namespace().into(), bell)
                 });

@@ -1,13 +1,14 @@
 //! One event on the wire, as the Standard Webhooks specification has it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use futures::future::BoxFuture;
 use jiff::Timestamp;
+use reqwest::StatusCode;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Client, StatusCode};
 use ring::hmac;
 use serde_json::{Value, json};
 use setpoint_model::Revision;
@@ -16,7 +17,8 @@ use url::Url;
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) struct Endpoint {
-    pub client: Client,
+    pub engine: Arc<setpoint_engine::Engine>,
+    pub namespace: String,
     pub url: Url,
     pub key: hmac::Key,
 }
@@ -71,8 +73,15 @@ impl Endpoint {
     pub async fn send(&self, Message { id, body }: &Message) -> Result<u16, Refusal> {
         let (now, body) = (Timestamp::now().as_second(), body.to_string());
         let tag = hmac::sign(&self.key, format!("{id}.{now}.{body}").as_bytes());
-        let request = self
-            .client
+        let unsent = |cause: String| Refusal {
+            cause,
+            status: None,
+            retry_after: None,
+            gone: false,
+        };
+        let egress = (self.engine.egress(&self.namespace)).map_err(|it| unsent(it.to_string()))?;
+        let request = setpoint_outbound::client_for(&self.url, egress)
+            .map_err(|error| unsent(error.to_string()))?
             .post(self.url.clone())
             .timeout(TIMEOUT)
             .header(CONTENT_TYPE, "application/json")
@@ -83,12 +92,8 @@ impl Endpoint {
                 format!("v1,{}", BASE64_STANDARD.encode(tag)),
             )
             .body(body);
-        let response = request.send().await.map_err(|error| Refusal {
-            cause: setpoint_outbound::cause(error),
-            status: None,
-            retry_after: None,
-            gone: false,
-        })?;
+        let response = request.send().await;
+        let response = response.map_err(|error| unsent(setpoint_outbound::cause(error)))?;
         let status = response.status();
         if status.is_success() {
             return Ok(status.as_u16());

@@ -3,14 +3,14 @@
 mod outgoing;
 mod response;
 
-use std::net::IpAddr;
-use std::sync::{Arc, LazyLock};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::LOCATION;
 use reqwest::{Client, StatusCode};
 use setpoint_engine::{Failure, Scope};
-use setpoint_model::{Egress, Grant};
+use setpoint_model::Grant;
 use setpoint_sandbox::Capability;
 use url::{Host, Url};
 
@@ -31,53 +31,29 @@ const INTERFACE: &str = "setpoint:plugin/http@0.1.0";
 const MAX_TIME: Duration = Duration::from_secs(20);
 const MAX_BODY_BYTES: usize = 4 << 20;
 const MAX_REDIRECTS: usize = 5;
+const LOOPBACK: [IpAddr; 2] = [
+    IpAddr::V4(Ipv4Addr::LOCALHOST),
+    IpAddr::V6(Ipv6Addr::LOCALHOST),
+];
 
-/// For a host that was granted as `localhost`.
-static LOOPBACK: LazyLock<Route> = LazyLock::new(|| {
-    let loopback = [
-        IpAddr::from([127, 0, 0, 1]),
-        std::net::Ipv6Addr::LOCALHOST.into(),
-    ];
-    Route::new(Egress {
-        allowed: loopback.map(Into::into).into(),
-        ..Egress::default()
-    })
-});
-
-struct Route {
-    egress: Egress,
-    client: Client,
-}
-
-/// A granted name must resolve to an address that `egress` permits. A granted address needs nothing more.
-pub fn http(egress: Egress) -> Capability {
-    let route = Arc::new(Route::new(egress));
+pub fn http() -> Capability {
     Capability {
         name: "http",
         interface: INTERFACE,
-        link: Box::new(move |linker| {
+        link: Box::new(|linker| {
             let linker = &mut linker.instance(INTERFACE)?;
-            let (route, same) = (route.clone(), route.clone());
-            define(linker, "check", move |scope, (request,)| {
-                check(same.clone(), scope, request)
-            })?;
-            define(linker, "send", move |scope, (request,)| {
-                send(route.clone(), scope, request)
-            })
+            define(linker, "check", |scope, (request,)| check(scope, request))?;
+            define(linker, "send", |scope, (request,)| send(scope, request))
         }),
     }
 }
 
-async fn check(route: Arc<Route>, scope: Arc<Scope>, request: wit::Request) -> Result<(), Failure> {
+async fn check(scope: Arc<Scope>, request: wit::Request) -> Result<(), Failure> {
     let outgoing = Outgoing::new(request, &scope)?;
-    route.client_for(&scope, &outgoing.url).map(drop)
+    client_for(&scope, &outgoing.url).map(drop)
 }
 
-async fn send(
-    route: Arc<Route>,
-    scope: Arc<Scope>,
-    request: wit::Request,
-) -> Result<wit::Response, Failure> {
+async fn send(scope: Arc<Scope>, request: wit::Request) -> Result<wit::Response, Failure> {
     let asked = request
         .timeout_ms
         .map(|ms| Duration::from_millis(ms.into()));
@@ -85,7 +61,7 @@ async fn send(
     let mut outgoing = Outgoing::new(request, &scope)?;
     let exchange = async {
         for _ in 0..=MAX_REDIRECTS {
-            let response = route.send_once(&scope, &outgoing).await?;
+            let response = send_once(&scope, &outgoing).await?;
             let status = response.status();
             let location = response.headers().get(LOCATION);
             match location.and_then(|location| location.to_str().ok()) {
@@ -107,58 +83,50 @@ async fn send(
     })?
 }
 
-impl Route {
-    fn new(egress: Egress) -> Self {
-        Self {
-            client: setpoint_outbound::client(egress.clone()),
-            egress,
-        }
+async fn send_once(scope: &Scope, outgoing: &Outgoing) -> Result<reqwest::Response, Failure> {
+    let client = client_for(scope, &outgoing.url)?;
+    let may_change = !outgoing.method.is_safe();
+    if may_change {
+        scope.check_may_change()?;
+        scope.begin_change();
     }
+    let sent = client.execute(outgoing.request()).await;
+    // After a 5xx or a broken connection, the server may have done the work.
+    let did_nothing = sent
+        .as_ref()
+        .map_or_else(reqwest::Error::is_connect, |response| {
+            response.status().is_client_error() || asks_to_resend(response.status())
+        });
+    if may_change && did_nothing {
+        scope.retract_change();
+    }
+    sent.map_err(|error| unreachable(&outgoing.url, error))
+}
 
-    async fn send_once(
-        &self,
-        scope: &Scope,
-        outgoing: &Outgoing,
-    ) -> Result<reqwest::Response, Failure> {
-        let client = self.client_for(scope, &outgoing.url)?;
-        let may_change = !outgoing.method.is_safe();
-        if may_change {
-            scope.check_may_change()?;
-            scope.begin_change();
-        }
-        let sent = client.execute(outgoing.request()).await;
-        // After a 5xx or a broken connection, the server may have done the work.
-        let did_nothing = sent
-            .as_ref()
-            .map_or_else(reqwest::Error::is_connect, |response| {
-                response.status().is_client_error() || asks_to_resend(response.status())
-            });
-        if may_change && did_nothing {
-            scope.retract_change();
-        }
-        sent.map_err(|error| unreachable(&outgoing.url, error))
+/// The grant of an address, or of `localhost`, opens that. A namespace's rules narrow it all the same.
+fn client_for(scope: &Scope, url: &Url) -> Result<Client, Failure> {
+    let covers = |grant: &Grant| matches!(grant, Grant::Http(Some(host)) if host.covers(url));
+    if !scope.grants().iter().any(covers) {
+        let (plugin, host) = (scope.plugin(), authority(url));
+        return Err(Failure::new(
+            "NotGranted",
+            format!(
+                "the host {host} is not granted: an administrator can add \"http={host}\" to spec.grants of Plugin {plugin:?}"
+            ),
+        ));
     }
-
-    fn client_for(&self, scope: &Scope, url: &Url) -> Result<&Client, Failure> {
-        let covers = |grant: &Grant| matches!(grant, Grant::Http(Some(host)) if host.covers(url));
-        if !scope.grants().iter().any(covers) {
-            let (plugin, host) = (scope.plugin(), authority(url));
-            return Err(Failure::new(
-                "NotGranted",
-                format!(
-                    "the host {host} is not granted: an administrator can add \"http={host}\" to spec.grants of Plugin {plugin:?}"
-                ),
-            ));
-        }
-        let route = match url.host() {
-            Some(Host::Domain("localhost")) => &LOOPBACK,
-            Some(Host::Domain(_)) => self,
-            _ => return Ok(&self.client),
-        };
-        setpoint_outbound::check(url, &route.egress)
-            .map_err(|error| Failure::new("NotGranted", error.to_string()))?;
-        Ok(&route.client)
+    let opened: &[IpAddr] = match url.host() {
+        Some(Host::Domain("localhost")) => &LOOPBACK,
+        Some(Host::Ipv4(address)) => &[address.into()],
+        Some(Host::Ipv6(address)) => &[address.to_canonical()],
+        _ => &[],
+    };
+    let mut egress = scope.egress()?;
+    for address in opened {
+        egress.allowed.push((*address).into());
     }
+    setpoint_outbound::client_for(url, egress)
+        .map_err(|error| Failure::new("NotGranted", error.to_string()))
 }
 
 fn asks_to_resend(status: StatusCode) -> bool {

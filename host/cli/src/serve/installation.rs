@@ -30,6 +30,7 @@ pub async fn open(
             burst,
         },
         egress: flags.egress(),
+        network_rules: setpoint_paas::NETWORK_RULES,
         store,
         sandbox,
     })?;

@@ -47,7 +47,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
         machine.capability(),
         resources(),
         objects(),
-        http(flags.egress()),
+        http(),
         files(),
     ];
     let sandbox = Sandbox::new(cache.clone(), capabilities)?;

@@ -9,7 +9,7 @@ use crate::Error;
 
 impl Stage<'_> {
     pub(super) fn check_drain(&self, key: &ObjectKey, spec: &LogDrainSpec) -> Result<(), Error> {
-        Destination::parse(&spec.url, self.engine.egress())
+        Destination::parse(&spec.url, self.engine.egress(key.namespace())?)
             .map_err(|error| Error::invalid("spec.url", error.to_string()))?;
         let Some(caller) = self.author.caller() else {
             return Ok(());

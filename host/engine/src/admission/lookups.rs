@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use setpoint_model::kinds::DEFINITIONS;
-use setpoint_model::{ObjectKey, Revision, Selector};
+use setpoint_model::{ObjectKey, Revision};
 use setpoint_sandbox::wit::types::{Matcher, Provided, Requirement};
 use setpoint_store::{Entry, Guard, Range};
 
 use super::Stage;
 use crate::catalog::Policy;
+use crate::matching::selects;
 
 const MAX_REQUIREMENTS: usize = 32;
 /// Of all that one policy is given for one write.
@@ -35,7 +36,7 @@ impl Stage<'_> {
                     Matcher::Name(name) => {
                         format!("it needs {kind} {name:?}, which does not exist")
                     }
-                    Matcher::Labels(_) => {
+                    Matcher::Labels(_) | Matcher::Fields(_) => {
                         format!("it needs a {kind} for {key:?}, and none matches")
                     }
                 });
@@ -96,7 +97,7 @@ impl Stage<'_> {
                 found.retain(|entry| entry.key.name() == name);
                 Ok(found)
             }
-            Matcher::Labels(labels) => {
+            matcher => {
                 let (since, stored) = self.engine.store.list(Range {
                     resource: &kind.resource,
                     namespace: Some(namespace),
@@ -108,11 +109,8 @@ impl Stage<'_> {
                     since,
                     specs_only: false,
                 });
-                let selector = Selector::equal_to(labels.iter().cloned());
-                let mut found = self.with_staged(&range, stored);
-                found.retain(|entry| {
-                    selector.is_empty() || selector.matches(&entry.metadata().labels)
-                });
+                let (mut found, is_wanted) = (self.with_staged(&range, stored), selects(matcher));
+                found.retain(|entry| is_wanted(entry));
                 Ok(found)
             }
         }

@@ -46,7 +46,7 @@ impl Stage<'_> {
     fn check_delivery(&self, url: &str, events: &EventMatch, namespace: &str) -> Result<(), Error> {
         let url = Url::parse(url)
             .map_err(|error| Error::invalid("spec.url", format!("is not a URL: {error}")))?;
-        setpoint_outbound::check(&url, self.engine.egress())
+        setpoint_outbound::permit(&url, self.engine.egress(namespace)?)
             .map_err(|error| Error::invalid("spec.url", error.to_string()))?;
         for (index, resource) in events.resources.iter().enumerate() {
             let fault = match self.catalog.kind(resource) {

@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use setpoint_model::kinds::{MASK, NAMESPACES, PluginSpec, SECRETS};
-use setpoint_model::{Claims, Grant, ObjectKey, Revision};
+use setpoint_model::{Claims, Egress, Grant, ObjectKey, Revision};
 
 use super::dependents::Topic;
 use super::{Failure, Heartbeat};
@@ -90,6 +90,11 @@ impl Scope {
         let namespace = store.get(&ObjectKey::new(NAMESPACES, "", self.namespace()))?;
         let [uid, namespace_uid] = [&owner, &namespace].map(|it| it.metadata().uid.clone());
         Some((owner.key.clone(), uid, namespace_uid))
+    }
+
+    /// Where requests for the object may go.
+    pub fn egress(&self) -> Result<Egress, Failure> {
+        Ok(self.engine.egress(self.namespace())?)
     }
 
     pub fn plugin(&self) -> &str {

@@ -24,7 +24,7 @@ pub use environment::ca_bundle;
 pub use init::init;
 pub use launcher::{Launcher, Role, Scratch};
 pub use namespace::Namespace;
-pub use network::{HOST, Member, Network, Zones, own_addresses, resolve, system_program};
+pub use network::{HOST, Member, Network, Zones, resolve, system_program};
 pub use running::{Exit, News, Workload};
 pub use space::{Space, Watch};
 pub use way_out::{TUN_FIX, open_tun};

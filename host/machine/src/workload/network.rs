@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use setpoint_model::Egress;
+use setpoint_outbound::own_addresses;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
@@ -23,7 +24,6 @@ use super::Namespace;
 use super::way_out::{self, WayOut};
 use crate::tree::blocking;
 
-pub use own::own_addresses;
 pub use zones::{HOST, Member, Zones};
 
 /// Hosts in each half of the hub's range.

@@ -29,25 +29,33 @@ pub fn cursor_name(uid: &str) -> String {
     format!("drain {uid}")
 }
 
-pub async fn run(paas: Paas, client: reqwest::Client, drain: Arc<Entry>) {
-    while let Err(error) = deliver(&paas, &client, &drain).await {
-        tracing::warn!("{} will be tried again: {error}", drain.key);
-        sleep(MAX_DELAY / 6).await;
+/// Starts over, with no connection, whenever the namespace's network rules change.
+pub async fn run(paas: Paas, drain: Arc<Entry>) {
+    loop {
+        tokio::select! {
+            biased;
+            () = paas.engine.egress_changed(drain.key.namespace()) => {}
+            Err(error) = deliver(&paas, &drain) => {
+                tracing::warn!("{} will be tried again: {error}", drain.key);
+                sleep(MAX_DELAY / 6).await;
+            }
+        }
     }
 }
 
-async fn deliver(paas: &Paas, client: &reqwest::Client, drain: &Entry) -> Result<(), Error> {
+async fn deliver(paas: &Paas, drain: &Entry) -> Result<(), Error> {
     let (engine, name) = (&paas.engine, cursor_name(&drain.metadata().uid));
     let spec: LogDrainSpec = (drain.spec()).map_err(|it| Error::Unreadable(it.to_string()))?;
-    // Checked again, since the server may have restarted with a narrower rule.
-    let destination = match Destination::parse(&spec.url, engine.egress()) {
+    let namespace = drain.key.namespace();
+    // Checked again, since the rule may have narrowed.
+    let destination = match Destination::parse(&spec.url, engine.egress(namespace)?) {
         Ok(destination) => destination,
         Err(error) => {
             let refusal = Failure::new("AddressRefused", error.to_string());
             return Ok(engine.report(drain, status(Some(&refusal), None)).await?);
         }
     };
-    let mut receiver = Receiver::new(destination, client.clone(), engine.egress().clone());
+    let mut receiver = Receiver::new(destination, engine.clone());
     let created = drain.metadata().creation_timestamp.map_or(0, cursor_at);
     let saved = engine.store().cursor(&name).await;
     let saved = saved.map_err(setpoint_engine::Error::from)?;
@@ -57,7 +65,6 @@ async fn deliver(paas: &Paas, client: &reqwest::Client, drain: &Entry) -> Result
         &spec,
         saved.map_or(created, |saved| saved.0 as u64),
     )?;
-    let namespace = drain.key.namespace();
     let token = || {
         let named = spec.token_ref.as_ref();
         let value = named.map(|it| engine.secret_value(namespace, &it.name, &it.key));

@@ -15,7 +15,6 @@ use crate::Paas;
 
 pub async fn run(paas: Paas) {
     let store = paas.engine.store();
-    let client = setpoint_outbound::client(paas.engine.egress().clone());
     let mut changes = store.subscribe(LOG_DRAINS);
     let mut couriers: HashMap<String, (Generation, AbortOnDropHandle<()>)> = HashMap::new();
     loop {
@@ -28,7 +27,7 @@ pub async fn run(paas: Paas) {
             let (uid, generation) = (&drain.metadata().uid, drain.metadata().generation);
             let known = before.remove(uid).filter(|(known, _)| *known == generation);
             let courier = known.unwrap_or_else(|| {
-                let work = courier::run(paas.clone(), client.clone(), drain.clone());
+                let work = courier::run(paas.clone(), drain.clone());
                 (generation, AbortOnDropHandle::new(tokio::spawn(work)))
             });
             couriers.insert(uid.clone(), courier);

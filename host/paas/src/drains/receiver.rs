@@ -1,12 +1,12 @@
 //! Hands a batch of lines to the other side.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::HeaderValue;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use serde::Serialize;
-use setpoint_engine::Failure;
-use setpoint_model::Egress;
+use setpoint_engine::{Engine, Failure};
 use setpoint_outbound::Destination;
 
 use super::syslog::{self, Connection};
@@ -17,8 +17,7 @@ const MAX_TOKEN_BYTES: usize = 4096;
 
 pub struct Receiver {
     destination: Destination,
-    client: reqwest::Client,
-    egress: Egress,
+    engine: Arc<Engine>,
     connection: Option<Connection>,
 }
 
@@ -30,11 +29,10 @@ struct Posted<'a> {
 }
 
 impl Receiver {
-    pub fn new(destination: Destination, client: reqwest::Client, egress: Egress) -> Self {
+    pub fn new(destination: Destination, engine: Arc<Engine>) -> Self {
         Self {
             destination,
-            client,
-            egress,
+            engine,
             connection: None,
         }
     }
@@ -64,6 +62,7 @@ impl Receiver {
         lines: &[Line],
         token: Option<&str>,
     ) -> Result<(), String> {
+        let egress = self.engine.egress(namespace).map_err(|it| it.to_string())?;
         let url = match &self.destination {
             Destination::Http(url) => url,
             Destination::Syslog(server) => {
@@ -71,7 +70,7 @@ impl Receiver {
                 let frames: String = lines.iter().map(message).collect();
                 // Taken out, so that a failure or a timeout drops it.
                 let kept = self.connection.take();
-                let sent = Connection::send(kept, server, &self.egress, frames.as_bytes()).await;
+                let sent = Connection::send(kept, server, egress, frames.as_bytes()).await;
                 self.connection = Some(sent.map_err(|error| error.to_string())?);
                 return Ok(());
             }
@@ -81,7 +80,8 @@ impl Receiver {
             _ = serde_json::to_writer(&mut body, &Posted { namespace, line });
             body.push(b'\n');
         }
-        let mut request = self.client.post(url.clone());
+        let client = setpoint_outbound::client_for(url, egress).map_err(|it| it.to_string())?;
+        let mut request = client.post(url.clone());
         if let Some(Ok(mut value)) = token.map(|it| HeaderValue::try_from(format!("Bearer {it}"))) {
             value.set_sensitive(true);
             request = request.header(AUTHORIZATION, value);

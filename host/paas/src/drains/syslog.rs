@@ -65,7 +65,7 @@ impl Connection {
     pub async fn send(
         mut kept: Option<Self>,
         server: &SyslogServer,
-        egress: &Egress,
+        egress: Egress,
         frames: &[u8],
     ) -> io::Result<Self> {
         if let Some(connection) = &mut kept
@@ -88,7 +88,7 @@ impl Connection {
         }
     }
 
-    async fn open(server: &SyslogServer, egress: &Egress) -> io::Result<Self> {
+    async fn open(server: &SyslogServer, egress: Egress) -> io::Result<Self> {
         let plain = server.connect(egress).await?;
         let socket = plain.as_raw_fd();
         let stream: Box<dyn Stream> = match server.has_tls {

@@ -126,6 +126,7 @@ async fn call(
 fn describe_missing(requirement: &Requirement) -> String {
     match &requirement.matcher {
         Matcher::Name(name) => format!("{} {name:?} does not exist", requirement.kind),
+        Matcher::Fields(fields) => format!("no {} has the fields {fields:?}", requirement.kind),
         Matcher::Labels(labels) => {
             let pairs: Vec<_> = labels
                 .iter()

@@ -233,6 +233,7 @@ fn answers(object: &Object, asked: &Requirement, own_namespace: &str) -> bool {
         .all(|place| place.is_empty() || namespace.is_empty() || *place == namespace);
     let matches = match &asked.matcher {
         Matcher::Name(name) => object.metadata.name == *name,
+        Matcher::Fields(fields) => crate::matching::has_fields(&serde_json::json!(object), fields),
         Matcher::Labels(labels) => {
             Selector::equal_to(labels.iter().cloned()).matches(&object.metadata.labels)
         }

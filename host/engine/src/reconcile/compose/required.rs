@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use setpoint_model::{ObjectKey, Selector};
+use setpoint_model::ObjectKey;
 use setpoint_sandbox::wit::types::{Matcher, Requirement};
 use setpoint_store::{Entry, Range};
 
+use crate::matching::selects;
 use crate::reconcile::dependents::Topic;
 use crate::reconcile::pass::Pass;
 
@@ -36,19 +37,19 @@ impl Pass<'_> {
                 self.depend_on(Topic::Object(key.clone()));
                 Vec::from_iter(self.stage.read(&key))
             }
-            Matcher::Labels(labels) => {
+            matcher => {
                 self.depend_on(Topic::Object(ObjectKey::new(
                     &kind.resource,
                     &namespace,
                     "",
                 )));
-                let selector = Selector::equal_to(labels.iter().cloned());
+                let is_wanted = selects(matcher);
                 let range = Range {
                     resource: &kind.resource,
                     namespace: Some(namespace.as_str()).filter(|name| !name.is_empty()),
                 };
                 let (_, mut entries) = self.engine.store.list(range);
-                entries.retain(|entry| selector.matches(&entry.metadata().labels));
+                entries.retain(|entry| is_wanted(entry));
                 self.stage.rely_on(&entries);
                 entries
             }
