@@ -134,6 +134,14 @@ impl Requirement {
         }
     }
 
+    /// The objects of a kind that have `text` at a JSON pointer, such as `/spec/disk/name`.
+    pub fn with_field(key: &str, api_version: &str, kind: &str, pointer: &str, text: &str) -> Self {
+        Self {
+            matcher: Matcher::Fields(vec![(pointer.into(), text.into())]),
+            ..Self::all(key, api_version, kind)
+        }
+    }
+
     /// The object of a kind with this name, if there is one. The answer comes under `key`.
     pub fn named(key: &str, api_version: &str, kind: &str, name: &str) -> Self {
         Self {

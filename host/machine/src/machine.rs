@@ -230,6 +230,7 @@ impl Machine {
             created_at: Timestamp::now().as_millisecond() as u64,
             commit: None,
             subject: None,
+            queued: false,
             run: None,
             used_bytes: None,
             digest: None,

@@ -210,6 +210,7 @@ pub struct State {
     pub created_at: u64,
     pub commit: Option<String>,
     pub subject: Option<String>,
+    pub queued: bool,
     pub run: Option<Run>,
     pub used_bytes: Option<u64>,
     pub digest: Option<String>,

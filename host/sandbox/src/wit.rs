@@ -1,4 +1,4 @@
-//! The types of `setpoint:plugin`, as the host sees them.
+//! The types and exports of `setpoint:plugin`, as the host sees them.
 
 pub use bindings::exports::setpoint::plugin::{act, compose, drive, review};
 pub use bindings::setpoint::plugin::types;

@@ -126,6 +126,7 @@ pub(super) fn state(
         created_at,
         commit,
         subject,
+        queued,
         run,
         used_bytes,
         digest,
@@ -149,6 +150,7 @@ pub(super) fn state(
         created_at,
         commit,
         subject,
+        queued,
         run: run.map(|run| wit::Run {
             started_at: run.started_at,
             ended_at: run.ended_at,

@@ -27,11 +27,11 @@ pub async fn run(unit: Unit, spec: JobSpec, tree: Arc<Tree>) {
         }
         let why =
             "waiting its turn, since its namespace or the machine runs as many builds as it may";
-        unit.set(Phase::Working, why);
+        unit.update(|state| (state.queued, state.message) = (true, why.into()));
         slot.await
     });
     let Some(slot) = turn.await else { return };
-    unit.set(Phase::Working, "running");
+    unit.update(|state| (state.queued, state.message) = (false, "running".into()));
     let result = match tree.change(|record| record.running += 1).await {
         Ok(()) => execute(&unit, &spec, &tree).await.transpose(),
         Err(error) => Some(Err(cannot("record the job")(error))),

@@ -108,6 +108,7 @@ impl Label {
 fn describe(matcher: &Matcher) -> String {
     match matcher {
         Matcher::Name(name) => format!("named {name:?}"),
+        Matcher::Fields(fields) => format!("with the fields {fields:?}"),
         Matcher::Labels(labels) => {
             let pairs: Vec<_> = labels
                 .iter()

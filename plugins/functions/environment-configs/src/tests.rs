@@ -28,6 +28,7 @@ fn environment(spec: Value) -> Result<Value, String> {
             .iter()
             .filter(|(name, stage, _)| match &requirement.matcher {
                 Matcher::Name(wanted) => wanted == name,
+                Matcher::Fields(_) => false,
                 Matcher::Labels(labels) => labels.iter().all(|(_, value)| value == stage),
             });
         let found = found.map(|(name, _, data)| {

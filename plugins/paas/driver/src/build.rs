@@ -184,7 +184,7 @@ impl Build<'_> {
                     format!("the build failed: {}; see its log", state.message),
                 )));
             }
-            Unit::Current(state) if state.message.starts_with("waiting its turn") => {
+            Unit::Current(state) if state.queued => {
                 return Ok(Some(Outcome::Working("Queued", state.message)));
             }
             Unit::Current(_) | Unit::Stopping => {}

@@ -4,7 +4,12 @@ use paas_kinds::{API_VERSION, BuildSettings, Quantity, mount_path_fault};
 use setpoint_sdk::prelude::*;
 
 const LEAST: Quantity = Quantity::from_units(1 << 20);
-const USERS: [&str; 2] = ["Service", "Instance"];
+/// A Service uses the disk that it names, that its live Deploy names, and that an Instance still has.
+const USES: [(&str, &str); 3] = [
+    ("Service", "/spec/disk/name"),
+    ("Service", "/status/memory/live/template/disk/name"),
+    ("Instance", "/spec/disk/name"),
+];
 
 pub fn review(request: &Review<crate::Settings>) -> Verdict {
     let disk = &request.object;
@@ -42,26 +47,32 @@ pub fn review_claim(request: &Review<crate::Settings>) -> Verdict {
     })
 }
 
-/// A Service uses the disk that it names, that its live Deploy names, and that an Instance still has.
 fn refuse_if_used(
     request: &Review<crate::Settings>,
     disk: &str,
     except: Option<&String>,
     refuse: impl FnOnce(String) -> Verdict,
 ) -> Verdict {
-    let key = |kind: &str| format!("disk-users/{kind}");
-    let [Some(services), Some(instances)] = USERS.map(|kind| request.required.get(&key(kind)))
-    else {
-        return Verdict::require(USERS.map(|kind| Requirement::all(&key(kind), API_VERSION, kind)));
-    };
-    let names_it = |spec: &Value| spec["disk"]["name"] == disk;
-    let services = services.iter().filter(|service| {
-        names_it(&service.spec) || names_it(&service.status["memory"]["live"]["template"])
+    let wanted = USES.map(|(kind, field)| {
+        Requirement::with_field(
+            &format!("disk-users/{kind}{field}"),
+            API_VERSION,
+            kind,
+            field,
+            disk,
+        )
     });
-    let instances = instances.iter().filter(|it| names_it(&it.spec));
-    let mut users = services
-        .map(|service| &service.metadata.name)
-        .chain(instances.filter_map(|it| it.metadata.labels.get("setpoint/service")));
+    let found = wanted.iter().map(|it| request.required.get(&it.key));
+    let Some(found) = found.collect::<Option<Vec<_>>>() else {
+        return Verdict::require(wanted);
+    };
+    let mut users = found
+        .into_iter()
+        .flatten()
+        .filter_map(|user| match &*user.kind {
+            "Instance" => user.metadata.labels.get("setpoint/service"),
+            _ => Some(&user.metadata.name),
+        });
     match users.find(|user| Some(*user) != except) {
         Some(user) => refuse(format!("the Service {user}")),
         None => Verdict::allow(),

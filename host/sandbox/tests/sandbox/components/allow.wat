@@ -16,7 +16,7 @@
   (type $user (record
     (field "name" string) (field "groups" (list string)) (field "admin" bool) (field "minted-by" (list string))))
   (type $provided (record (field "key" string) (field "objects" (list string))))
-  (type $matcher (variant (case "name" string) (case "labels" (list (tuple string string)))))
+  (type $matcher (variant (case "name" string) (case "labels" (list (tuple string string))) (case "fields" (list (tuple string string)))))
   (type $requirement (record
     (field "key" string) (field "api-version" string) (field "kind" string) (field "matcher" $matcher)
     (field "namespace" (option string)) (field "needed" bool)))
