@@ -299,6 +299,13 @@ fn a_hook_takes_only_its_own_key_and_policies_judge_what_it_does() {
     from_github(api, &hooks, "push", &push).expect(200);
     serves(home, "shop", "two");
 
+    let tag = sign(hooks.secret.as_bytes(), &push.to_string());
+    let digits = String::from_iter(tag.as_ref().iter().map(|byte| format!("{byte:02x}")));
+    for (digits, status) in [(&digits[..], 200), (&digits[2..], 401)] {
+        let signed = [("X-Gitea-Event", "push"), ("X-Gitea-Signature", digits)];
+        assert_eq!(head(&signed), status);
+    }
+
     let encode = |bytes: &[u8]| base64::prelude::BASE64_STANDARD.encode(bytes);
     let token = json!({"spec": {"data": {"push": format!("whsec_{}", encode(b"signing"))}}});
     api.patch("namespaces/default/secrets/shop.hooks", &token)

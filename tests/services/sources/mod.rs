@@ -2,6 +2,7 @@
 
 mod dockerfiles;
 mod images;
+mod previews;
 pub mod publisher;
 mod repositories;
 

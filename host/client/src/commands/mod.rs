@@ -89,7 +89,7 @@ pub enum Command {
     History(history::History),
     /// Make the keys of a service's git webhook and deploy hook
     Hooks(hooks::Hooks),
-    /// Run a copy of a service from a branch, or approve a fork's pull request
+    /// Run a copy of a service from a branch or an image, or approve a fork's pull request
     Preview(preview::Preview),
     /// Show who did what, and which policies passed it
     Events(events::Events),

@@ -15,11 +15,14 @@ const PATIENCE: Duration = Duration::from_secs(3600);
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
 pub struct Preview {
-    /// With --branch, a service. With --approve, a preview
+    /// With --branch or --image, a service. With --approve, a preview
     name: String,
     /// Run a copy of the service from this branch
     #[arg(long, group = "what")]
     branch: Option<String>,
+    /// Run a copy of the service from this image
+    #[arg(long, group = "what")]
+    image: Option<String>,
     /// Let this commit of a fork's pull request run
     #[arg(long, group = "what", value_name = "COMMIT")]
     approve: Option<String>,
@@ -31,7 +34,8 @@ impl Preview {
     pub async fn run(self) -> Result<(), Error> {
         let (client, kinds) = self.place.connect().await?;
         let previews = ApiPath::namespaced(self.place.namespace(), "previews");
-        let name = match &self.branch {
+        let tagged = self.image.as_ref().and_then(|it| it.rsplit('/').next());
+        let name = match self.branch.as_deref().or(tagged) {
             Some(branch) => branch_preview(&self.name, branch),
             None => self.name.clone(),
         };
@@ -39,7 +43,8 @@ impl Preview {
         match &self.approve {
             Some(commit) => approve(&client, &path, commit).await?,
             None => {
-                let spec = json!({"service": self.name, "branch": self.branch});
+                let spec =
+                    json!({"service": self.name, "branch": self.branch, "image": self.image});
                 client.put(&path.clone().join("spec"), &spec).await?;
             }
         }

@@ -38,9 +38,13 @@ pub fn read(headers: &HeaderMap, json: &[u8]) -> Result<Delivery, Error> {
     let header = |name| headers.get(name)?.to_str().ok();
     let payload: Value = serde_json::from_slice(json)
         .map_err(|error| Error::Unreadable(format!("the delivery is not JSON: {error}")))?;
-    let event = header("x-github-event").or(header("x-gitlab-event"));
+    let event = ["x-github-event", "x-gitea-event", "x-gitlab-event"]
+        .into_iter()
+        .find_map(header);
     let event = event.ok_or_else(|| {
-        Error::Unreadable("the delivery has no X-GitHub-Event or X-Gitlab-Event header".into())
+        Error::Unreadable(
+            "the delivery has no X-GitHub-Event, X-Gitea-Event or X-Gitlab-Event header".into(),
+        )
     })?;
     let news = match event {
         "push" | "Push Hook" => push(&payload),

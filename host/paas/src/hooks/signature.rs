@@ -9,9 +9,10 @@ pub fn is_signed(headers: &HeaderMap, body: &[u8], secret: &str) -> bool {
     let header = |name| headers.get(name)?.to_str().ok();
     let holds =
         |key: &[u8], message: &[u8], tag: &[u8]| hmac::verify(&key_of(key), message, tag).is_ok();
-    // GitHub, and Gitea, which sends GitHub's headers beside its own.
+    // GitHub's, and Gitea's, which is the same without the prefix.
     let hub = || {
-        let tag = hex::decode(header("x-hub-signature-256")?.strip_prefix("sha256=")?).ok()?;
+        let github = header("x-hub-signature-256").and_then(|it| it.strip_prefix("sha256="));
+        let tag = hex::decode(github.or(header("x-gitea-signature"))?).ok()?;
         Some(holds(secret.as_bytes(), body, &tag))
     };
     // GitLab's signing token, which follows Standard Webhooks.

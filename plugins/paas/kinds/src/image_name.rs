@@ -52,7 +52,9 @@ impl ImageName {
             return Err("an image's tag is up to 128 letters, digits and ._-, as in nginx:1.27");
         }
         let reach = Reach::of(&format!("https://{registry}/"))
-            .map_err(|_| "an image's registry is a host name, with or without a port")?;
+            .ok()
+            .filter(|_| !registry.starts_with(['.', '-']) && !registry.contains(".."))
+            .ok_or("an image's registry is a host name, with or without a port")?;
         let library = if registry == "docker.io" && !repository.contains('/') {
             "library/"
         } else {
@@ -62,6 +64,13 @@ impl ImageName {
             full: format!("{registry}/{library}{rest}{digest}"),
             reach,
         })
+    }
+
+    /// With its registry, and without a tag or a digest.
+    pub fn repository(&self) -> &str {
+        let path = self.full.find('/').unwrap_or_default();
+        let end = self.full[path..].find([':', '@']);
+        &self.full[..end.map_or(self.full.len(), |end| path + end)]
     }
 
     /// The name of exactly the bytes with this digest.
@@ -114,6 +123,8 @@ mod tests {
             "h.io:x/a",
             "a@sha256:0",
             "-a",
+            "../a",
+            "./a",
             "h.io/a?b",
         ] {
             assert!(ImageName::parse(text).is_err(), "{text}");

@@ -1,6 +1,6 @@
 //! How a Preview's Service differs from the one that it copies.
 
-use paas_kinds::{API_VERSION, ImageName, PreviewSpec, Previews};
+use paas_kinds::{API_VERSION, ImageName, PreviewSpec, Previews, Quantity, Reach};
 use setpoint_sdk::prelude::*;
 
 /// These are about the real Service's traffic and life, and not about what runs.
@@ -14,12 +14,16 @@ const LEFT_OUT: &[&str] = &[
     "suspended",
 ];
 
+/// For a Service that does not say how large its disk is.
+const DISK_SIZE: Quantity = Quantity::from_units(1 << 30);
+
 pub fn children(
     name: &str,
     base: &Object,
     settings: &Previews,
     preview: &PreviewSpec,
     commit: &Option<String>,
+    own_disk: Option<&Object>,
 ) -> Vec<Child> {
     let mut spec = Value::clone(&base.spec);
     without(&mut spec, LEFT_OUT);
@@ -41,7 +45,14 @@ pub fn children(
     let mut children = Vec::new();
     // An empty disk of its own, which goes with the Preview.
     if let Some(disk) = spec.get_mut("disk") {
-        let size = disk.get("size").cloned().unwrap_or("1Gi".into());
+        let size_in = |spec: &Value| Quantity::deserialize(&spec["size"]).ok();
+        let size = size_in(disk).unwrap_or(DISK_SIZE);
+        // It cannot shrink, and a refusal would hold up every later commit.
+        let size = size.max(
+            own_disk
+                .and_then(|own| size_in(&own.spec))
+                .unwrap_or_default(),
+        );
         *disk = json!({"name": name, "mountPath": disk["mountPath"]});
         let mut own = object("Disk", json!({"size": size}));
         own["metadata"]["annotations"] = json!({"setpoint/holds-state": "false"});
@@ -50,6 +61,33 @@ pub fn children(
     let disk = children.first().map(|disk| disk.name.clone());
     children.push(Child::new("copy", object("Service", spec)).after(disk));
     children
+}
+
+/// The reason and the message, if the Preview's image does not suit the Service.
+pub fn image_fault(base: &Object, preview: &PreviewSpec) -> Option<(&'static str, String)> {
+    let service = &preview.service;
+    let why = match (base.spec["source"]["image"].as_str(), &preview.image) {
+        (None, None) => return None,
+        (Some(_), None) => {
+            let message = format!("{service} runs an image, and has no branches; set spec.image");
+            return Some(("NeedsImage", message));
+        }
+        (None, Some(_)) => {
+            format!("{service} is built from a repository; set spec.branch in place of spec.image")
+        }
+        (Some(own), Some(image)) => match (ImageName::parse(own), ImageName::parse(image)) {
+            (_, Err(why)) => why.into(),
+            (Ok(own), Ok(image)) if own.repository() == image.repository() => return None,
+            // The policy takes the copy's source on trust.
+            (_, Ok(image)) if image.reach == Reach::Local => {
+                format!(
+                    "on a private address, only another tag or digest of the image of {service} can be previewed"
+                )
+            }
+            (_, Ok(_)) => return None,
+        },
+    };
+    Some(("InvalidImage", why))
 }
 
 fn retarget(source: &mut Value, preview: &PreviewSpec, commit: &Option<String>) {
@@ -131,7 +169,7 @@ mod tests {
             image: image.map(String::from),
             ..PreviewSpec::default()
         };
-        let mut all = children("shop-pr-1", &base, &settings, &preview, &None);
+        let mut all = children("shop-pr-1", &base, &settings, &preview, &None, None);
         all.pop().unwrap().object["spec"].clone()
     }
 

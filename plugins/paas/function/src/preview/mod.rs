@@ -75,17 +75,13 @@ pub fn compose(request: &Compose) -> Result<Composed, Failure> {
             "MissingService",
             format!("there is no Service {:?} to copy", spec.service),
         )),
-        Some(base) if base.spec["source"]["image"].is_string() && spec.image.is_none() => Some((
-            "NeedsImage",
-            format!(
-                "{} runs an image, and has no branches; set spec.image",
-                spec.service
-            ),
-        )),
+        Some(base) if let Some(fault) = copy::image_fault(base, &spec) => Some(fault),
         Some(base) => {
             if !is_fork || trusted.is_some() {
                 let name = &preview.metadata.name;
-                answer.desired.children = copy::children(name, base, &settings, &spec, trusted);
+                let disk = of_kind(&request.observed, "Disk").next();
+                answer.desired.children =
+                    copy::children(name, base, &settings, &spec, trusted, disk);
                 status.url = seen.url;
             }
             (*trusted != spec.commit).then(|| {
