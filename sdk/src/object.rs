@@ -64,6 +64,9 @@ pub struct Metadata {
     pub annotations: BTreeMap<String, String>,
     pub finalizers: Vec<String>,
     pub owner_references: Vec<OwnerReference>,
+    /// What it takes of its namespace's limits: a number for each name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub claims: BTreeMap<String, serde_json::Value>,
 }
 
 /// The object that this one was composed for, and is deleted with.

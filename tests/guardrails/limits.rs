@@ -103,6 +103,49 @@ fn a_kill_for_memory_is_reported_as_that_and_names_the_limit() {
 }
 
 #[test]
+fn a_full_namespace_is_lent_the_memory_for_a_roll_and_a_lowered_limit_holds_at_once() {
+    let rig = Rig::start(&[]);
+    if lacks_cgroups(&rig) {
+        return;
+    }
+    let (api, full) = (
+        &rig.server.api,
+        json!({"instances": 1, "cpu": 4, "memory": "128Mi"}),
+    );
+    enforce(api, QUOTA, full.clone());
+    let command =
+        "exec python3 -c 'ballast = b\"x\" * (70 << 20); exec(open(\"agent.py\").read())'";
+    rig.create("default", "web", json!({"start": {"command": command}}));
+    let web = rig.agent("default", "web");
+    let roll = |version: &str| {
+        let path = format!("{}?wait=Ready&timeout=100s", service("default", "web"));
+        api.patch(&path, &json!({"spec": {"env": {"VERSION": version}}}))
+            .expect(200);
+        assert!(web.ask("me", &[]).starts_with(version));
+    };
+    roll("two");
+    assert!(!rig.logs("default", "web").contains("out of memory"));
+
+    let hold = "python3 -c 'import os, time; held = b\"x\" * (80 << 20); os.fork() or time.sleep(1000)' >/dev/null 2>&1";
+    let words = ["out of memory", "quota is 128 MiB"];
+    let await_loan_ended = || {
+        until("the old instance is gone", || {
+            names(&api.get("namespaces/default/instances").expect(200)).len() == 1
+        })
+    };
+    await_loan_ended();
+    set_off(&web, hold);
+    await_kill(&rig, "web", "OutOfMemory", &words);
+
+    enforce(api, QUOTA, json!({"memory": "1Gi"}));
+    roll("three");
+    await_loan_ended();
+    assert_eq!(web.ask("sh", &[("script", hold)]), "");
+    enforce(api, QUOTA, full);
+    await_kill(&rig, "web", "OutOfMemory", &words);
+}
+
+#[test]
 fn cpu_is_rationed_for_an_instance_and_for_its_namespace() {
     let rig = Rig::start(&[]);
     if lacks_cgroups(&rig) {

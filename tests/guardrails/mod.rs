@@ -1,7 +1,9 @@
 //! What keeps namespaces apart, and within their means.
 
+mod deliveries;
 mod limits;
 mod names;
 mod policies;
 mod quotas;
+mod releases;
 mod rig;

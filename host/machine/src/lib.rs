@@ -37,6 +37,7 @@ macro_rules! complain {
 use complain;
 
 pub use client::Client;
+pub use disks::bytes_in;
 pub use doctor::{Check, doctor};
 pub use entry::main;
 pub use error::{Error, Result};

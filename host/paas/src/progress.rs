@@ -164,6 +164,7 @@ impl Progress {
         let (name, status) = (self.deploy.name(), &self.deploy.status);
         let live = service.status.live_deploy.as_deref();
         let serves = match live {
+            Some(_) if service.spec.suspended => "nothing serves meanwhile".into(),
             Some(live) => format!("{live} still serves"),
             None => "nothing serves yet".into(),
         };

@@ -14,6 +14,14 @@ spec:
   recordOf:
     kind: Service
     field: service
+  # Until it is numbered. The same commit has its Service count it.
+  claims:
+    limitedBy: quotas
+    count: "has(spec.reserves) && status.?number.orValue(0) == 0 ? 1 : 0"
+    each:
+      instances: spec.reserves.instances
+      cpu: spec.reserves.cpu
+      memory: spec.reserves.memory
   versions:
     - name: v1
       served: true
@@ -52,6 +60,35 @@ spec:
                     branch.
                   pattern: ^[0-9a-f]{7,64}$
                   type: string
+                reserves:
+                  description: >-
+                    What a rollback needs of the Quota beyond its Service's share. The server sets
+                    it.
+                  properties:
+                    cpu:
+                      default: "0"
+                      description: Cores.
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                        rule: >-
+                          (type(self) == string || type(self) == int || type(self) == double) &&
+                          string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                    instances:
+                      default: 0
+                      description: Instances.
+                      minimum: 0
+                      type: integer
+                    memory:
+                      default: "0"
+                      description: Bytes of memory.
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                      - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                        rule: >-
+                          (type(self) == string || type(self) == int || type(self) == double) &&
+                          string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                  type: object
                 rollbackTo:
                   description: An earlier Deploy whose artifact and template are used again, with no build.
                   maxLength: 253

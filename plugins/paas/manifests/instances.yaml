@@ -14,6 +14,11 @@ spec:
   internal: true
   driverRef:
     name: paas-driver
+  # No limit has this name. The driver makes room for what runs beyond the claims of memory.
+  claims:
+    limitedBy: quotas
+    each:
+      runningMemory: spec.?resources.?memory.orValue('128Mi')
   versions:
     - name: v1
       served: true

@@ -89,6 +89,15 @@ spec:
                   maximum: 500
                   minimum: 0
                   type: integer
+                repositories:
+                  default: 20Gi
+                  description: All hosted git repositories together.
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                  - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                    rule: >-
+                      (type(self) == string || type(self) == int || type(self) == double) &&
+                      string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
                 scratch:
                   description: >-
                     Checkouts, images, caches and temporary files together. As much again as disk,

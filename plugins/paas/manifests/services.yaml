@@ -13,20 +13,21 @@ spec:
     categories: [paas]
   standalone: true
   uniqueFields: [.spec.domains]
-  # The live Deploy runs on until the spec's has taken over, so the larger of the two counts.
+  # The spec, the live Deploy and the unfinished one may all differ, and the largest counts. ../kinds/src/share.rs follows this.
   claims:
     limitedBy: quotas
     count: >-
       spec.?suspended.orValue(false) ||
-      [spec, status.?memory.?live.?template.orValue(spec)].all(it, it.type == 'static') ? 0 :
+      [spec, status.?memory.?live.?template.orValue(spec), status.?memory.?next.orValue(spec)]
+      .all(it, it.type == 'static') ? 0 :
       [spec.replicas, spec.?autoscaling.?max.orValue(0)].max() * (has(spec.canary) ? 2 : 1)
     each:
       instances: "1"
       cpu: >-
-        [spec, status.?memory.?live.?template.orValue(spec)]
+        [spec, status.?memory.?live.?template.orValue(spec), status.?memory.?next.orValue(spec)]
         .map(it, quantity(string(it.?resources.?cpu.orValue('100m'))).asApproximateFloat()).max()
       memory: >-
-        [spec, status.?memory.?live.?template.orValue(spec)]
+        [spec, status.?memory.?live.?template.orValue(spec), status.?memory.?next.orValue(spec)]
         .map(it, quantity(string(it.?resources.?memory.orValue('128Mi'))).asApproximateFloat()).max()
   versions:
     - name: v1

@@ -13,6 +13,11 @@ spec:
   internal: true
   driverRef:
     name: paas-driver
+  # No limit has this name. The driver makes room for what runs beyond the claims of memory.
+  claims:
+    limitedBy: quotas
+    each:
+      runningMemory: spec.?instance.?resources.?memory.orValue('128Mi')
   versions:
     - name: v1
       served: true

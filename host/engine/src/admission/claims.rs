@@ -52,12 +52,17 @@ impl Stage<'_> {
         };
         let namespace = key.namespace();
         let limits = self.limits(&holder, namespace)?;
+        let limit = |(name, more): (String, Amount)| {
+            let limit = amount(limits.get(&name)?).ok()?;
+            Some((name, more, limit))
+        };
+        let raises = Vec::from_iter(raises.into_iter().filter_map(limit));
+        if raises.is_empty() {
+            return Ok(());
+        }
         let taken = (self.engine.store).claimed(namespace, &self.transaction.mutations);
         let mut errors = Vec::new();
-        for (name, more) in raises {
-            let Ok(limit) = amount(&limits[&name]) else {
-                continue;
-            };
+        for (name, more, limit) in raises {
             let taken = taken.get(&name).copied().unwrap_or_default();
             if taken.0.saturating_add(more.0) > limit.0 {
                 let message = format!(

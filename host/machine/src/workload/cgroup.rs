@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use cap_std::fs::{Dir, OpenOptions};
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::alarm::Alarm;
@@ -39,7 +40,13 @@ struct Family {
     limits: Resources,
     /// The kernel has not taken the memory limit yet.
     is_pending: bool,
-    members: HashMap<u64, Meter>,
+    members: HashMap<u64, Member>,
+}
+
+struct Member {
+    meter: Meter,
+    /// It has to end, so that the others fit into a limit that was lowered.
+    evicted: CancellationToken,
 }
 
 impl Cgroups {
@@ -107,17 +114,23 @@ impl Cgroups {
     pub fn add(&self, ns: &str, id: u64, limits: Resources, pids: u32) -> io::Result<Cgroup> {
         let shared = self.family(ns);
         let mut family = shared.lock();
-        if family.members.is_empty() {
-            family.group.create()?;
-            family.group.hand_down()?;
+        // When its unit stops or restarts, systemd removes the empty groups and takes back the controllers that they had.
+        let is_new = family.members.is_empty() || family.group.read("pids.max").is_none();
+        if is_new {
+            let _ = self.root.parent().hand_down();
+            for group in [&self.root, &family.group] {
+                group.create()?;
+                group.hand_down()?;
+            }
         }
-        if family.members.is_empty() || family.is_pending {
+        if is_new || family.is_pending {
             family.apply();
         }
         let group = family.group.child(&id.to_string());
         let mut cgroup = Cgroup {
             id,
             alarm: Alarm::default(),
+            evicted: CancellationToken::new(),
             meter: Meter {
                 group: group.clone(),
                 limits,
@@ -125,7 +138,8 @@ impl Cgroups {
             family: shared.clone(),
             removals: self.removals.clone(),
         };
-        family.members.insert(id, cgroup.meter());
+        let (meter, evicted) = (cgroup.meter(), cgroup.evicted.clone());
+        family.members.insert(id, Member { meter, evicted });
         group.create()?;
         group.write("pids.max", pids)?;
         group.limit_memory(limits.memory_bytes)?;
@@ -150,11 +164,30 @@ impl Drop for Cgroups {
 impl Family {
     fn apply(&mut self) {
         // v1 refuses a CPU limit below that of a group inside.
-        let members = || self.members.values();
+        let members = || self.members.values().map(|member| &member.meter);
         members().for_each(|member| member.group.limit_cpu(None));
         self.group.limit_cpu(self.limits.cpu_millis);
         members().for_each(|member| member.group.limit_cpu(member.limits.cpu_millis));
         self.is_pending = self.group.limit_memory(self.limits.memory_bytes).is_err();
+        if self.is_pending {
+            self.evict_largest();
+        }
+    }
+
+    /// v2 kills until the rest fit into a lowered limit. v1 only refuses the limit.
+    fn evict_largest(&self) {
+        let used = self.group.number("memory.usage_in_bytes");
+        let is_over = used
+            .zip(self.limits.memory_bytes)
+            .is_some_and(|(used, limit)| used > limit);
+        let members = || self.members.values();
+        if is_over
+            && !members().any(|member| member.evicted.is_cancelled())
+            && let Some(largest) =
+                members().max_by_key(|it| it.meter.read().map(|it| it.memory_bytes))
+        {
+            largest.evicted.cancel();
+        }
     }
 
     fn leave(&mut self, id: u64) {
@@ -170,6 +203,7 @@ impl Family {
 pub struct Cgroup {
     id: u64,
     alarm: Alarm,
+    evicted: CancellationToken,
     meter: Meter,
     family: Arc<Mutex<Family>>,
     removals: TaskTracker,
@@ -206,10 +240,10 @@ impl Cgroup {
         Ok(())
     }
 
-    /// Waits until the kernel has killed one of its processes for memory. May be cancelled.
+    /// Waits until the kernel has killed one of its processes for memory, or it is evicted. May be cancelled.
     pub async fn starved(&self) {
         loop {
-            self.alarm.rung().await;
+            self.evicted.run_until_cancelled(self.alarm.rung()).await;
             if self.exceeded_memory().is_some() {
                 return;
             }
@@ -220,7 +254,10 @@ impl Cgroup {
     pub fn exceeded_memory(&self) -> Option<String> {
         let Meter { group, limits } = &self.meter;
         let kills = ["memory.events", "memory.oom_control"].map(|it| group.field(it, "oom_kill"));
-        kills.into_iter().flatten().find(|count| *count > 0)?;
+        let is_evicted = self.evicted.is_cancelled();
+        if !is_evicted && !kills.into_iter().flatten().any(|count| count > 0) {
+            return None;
+        }
         let reached = |group: &Group, limit: Option<u64>| {
             // v1 keeps no reliable count of the times, but it does keep the peak.
             let peak = group.number("memory.max_usage_in_bytes");
@@ -232,7 +269,8 @@ impl Cgroup {
         };
         let family = self.family.lock();
         let shared = reached(&family.group, family.limits.memory_bytes);
-        Some(match (reached(group, limits.memory_bytes), shared) {
+        let own = reached(group, limits.memory_bytes).filter(|_| !is_evicted);
+        Some(match (own, shared) {
             (Some(limit), _) => format!("the limit is {limit} MiB"),
             (None, Some(limit)) => {
                 format!("its namespace's quota is {limit} MiB for all workloads")

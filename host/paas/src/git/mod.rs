@@ -9,6 +9,7 @@ mod push;
 mod release;
 mod repositories;
 mod request;
+mod room;
 mod sweep;
 
 pub use {

@@ -70,9 +70,6 @@ impl Git {
         tips.retain(|tip| *tip != NO_COMMIT);
         tips.sort_unstable();
         tips.dedup();
-        if tips.is_empty() {
-            return Ok(());
-        }
         self.drop_incoming().await?;
         let shallow = push.shallow.iter().map(|id| format!("shallow {id}"));
         let commands = tips

@@ -75,7 +75,16 @@ impl Release<'_> {
                 "{branch} is the branch that deploys: change spec.source.hosted.branch before deleting it"
             )));
         }
-        self.git.receive(self.push, pack).await?;
+        // A push that only deletes is how room is made.
+        if self.push.updates.iter().any(|it| it.new != NO_COMMIT) {
+            let (namespace, bytes) = (self.visit.service.namespace(), pack.metadata()?.len());
+            let _room = (self
+                .paas
+                .repositories
+                .make_room(namespace, &self.git, bytes))
+            .await?;
+            self.git.receive(self.push, pack).await?;
+        }
         let mut pause = service.as_ref().and_then(|service| match &service.spec {
             spec if spec.suspended => Some("the Service is suspended"),
             spec if !spec.auto_deploy => Some("autoDeploy is off"),

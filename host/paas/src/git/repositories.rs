@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 
 use super::program::Git;
 use super::request::BRANCHES;
+use super::room::Arrivals;
 use crate::Error;
 use crate::objects::Service;
 
@@ -26,6 +27,7 @@ pub struct Repositories {
     /// The repositories that a push is writing to. Held while one is put in place or taken away.
     busy: Mutex<HashSet<ObjectKey>>,
     released: Notify,
+    pub(super) arrivals: Arrivals,
 }
 
 impl Repositories {
@@ -41,6 +43,7 @@ impl Repositories {
             scratch,
             busy: Mutex::default(),
             released: Notify::new(),
+            arrivals: Arrivals::default(),
         })
     }
 

@@ -59,16 +59,18 @@ pub fn observe(object: &Object) -> Result<Observation<bool>, Failure> {
 fn due(kind: &str) -> Result<Option<Due>, Failure> {
     let (revision, mut all) = objects::all(API_VERSION, kind)?;
     all.retain(|object| object.metadata.deletion_timestamp.is_none());
-    let tag = fingerprint(&Vec::from_iter(
-        all.iter()
-            .map(|it| (&it.metadata.uid, it.metadata.generation)),
-    ));
+    let mut quota = QuotaSpec::default();
+    if kind == QUOTA {
+        quota = all.first().map_or(Ok(quota), |it| it.spec.parse())?;
+        quota.memory = with_surge(quota.memory)?;
+    }
+    let versions = all
+        .iter()
+        .map(|it| (&it.metadata.uid, it.metadata.generation));
+    let tag = fingerprint(&(Vec::from_iter(versions), quota.memory));
     let in_force = machine::confined()?;
     let bounds = match kind {
-        QUOTA if in_force.budget.as_ref() != Some(&tag) => {
-            let spec = all.first().map(|quota| quota.spec.parse()).transpose()?;
-            Bounds::Budget(budget(spec.unwrap_or_default()))
-        }
+        QUOTA if in_force.budget.as_ref() != Some(&tag) => Bounds::Budget(budget(quota)),
         NETWORK_POLICY if in_force.network.as_ref() != Some(&tag) => {
             Bounds::Network(all.iter().map(rule).collect::<Result<_, _>>()?)
         }
@@ -79,6 +81,17 @@ fn due(kind: &str) -> Result<Option<Due>, Failure> {
         tag,
         bounds,
     }))
+}
+
+/// Old and new instances run side by side in a roll. What does not fit is lent, up to as much again.
+fn with_surge(quota: Quantity) -> Result<Quantity, Failure> {
+    let (claimed, quota) = (objects::claimed()?, quota.millis());
+    let of = |name: &str| claimed.get(name).copied().unwrap_or_default();
+    // Claims are above a Quota that was lowered, which lends nothing for them.
+    let surge = of("runningMemory").saturating_sub(of("memory").max(quota));
+    Ok(Quantity::from_millis(
+        quota.saturating_add(surge.min(quota)),
+    ))
 }
 
 pub fn resources(given: paas_kinds::Resources) -> Resources {

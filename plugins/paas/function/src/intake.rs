@@ -2,7 +2,9 @@
 
 use std::mem;
 
-use paas_kinds::{DEPLOY_LATER, DeploySpec, DeployStatus, Phase, Template, Trigger, fingerprint};
+use paas_kinds::{
+    DEPLOY_LATER, DeploySpec, DeployStatus, Phase, Share, Template, Trigger, fingerprint,
+};
 use setpoint_sdk::Truth;
 
 use crate::history::{Deploy, REFUSED, Record};
@@ -153,6 +155,13 @@ impl Pass<'_> {
             None => (earlier.or(self.history.live()))
                 .ok_or("no Deploy is live, so there is no artifact to run again; create a Deploy that builds")?,
         };
+        let footprint = (&earlier.status.template).into();
+        let lacking = Share::lacking(&self.spec, &self.service.claims, footprint);
+        if spec.rollback_to.is_some() && !spec.reserves.unwrap_or_default().covers(&lacking) {
+            return Err(
+                "the Service has changed since, and the rollback needs more of the Quota than was set aside for it; ask again".into(),
+            );
+        }
         let mut repeated = DeployStatus {
             number: status.number,
             phase: Phase::Queued,

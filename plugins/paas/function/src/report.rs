@@ -76,6 +76,7 @@ impl Pass<'_> {
             replicas,
             memory: Memory {
                 live: remembered,
+                next: (self.history.unfinished()).map(|next| (&next.status.template).into()),
                 ..self.memory.clone()
             },
         }

@@ -36,6 +36,9 @@ pub struct DeploySpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub rollback_to: Option<String>,
+    /// What a rollback needs of the Quota beyond its Service's share. The server sets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reserves: Option<crate::Share>,
     /// Runs the live artifact with the Service's present settings, with no build.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub skip_build: bool,

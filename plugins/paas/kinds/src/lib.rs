@@ -25,6 +25,7 @@ mod route;
 pub mod rules;
 mod scaling;
 mod service;
+mod share;
 mod source;
 
 pub use blueprint::{
@@ -70,6 +71,7 @@ pub use service::{
     BuildSettings, HealthCheck, Memory, ServiceSpec, ServiceStatus, ServiceType, StartSettings,
     Template,
 };
+pub use share::{Footprint, Share};
 pub use source::{GitSource, HostedSource, Paths, Repository, Source};
 
 pub const API_VERSION: &str = "setpoint/v1";

@@ -18,6 +18,8 @@ pub struct QuotaSpec {
     /// Checkouts, images, caches and temporary files together. As much again as disk, unless given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scratch: Option<Quantity>,
+    /// All hosted git repositories together.
+    pub repositories: Quantity,
     /// Instances and one-off jobs.
     #[schemars(range(max = 1_000_000))]
     pub instances: u32,
@@ -36,6 +38,7 @@ impl Default for QuotaSpec {
             memory: Quantity::from_units(1 << 40),
             disk: Quantity::from_units(250 << 30),
             scratch: None,
+            repositories: Quantity::from_units(20 << 30),
             instances: 500,
             builds: 8,
             network_policies: 50,

@@ -249,6 +249,9 @@ pub struct Memory {
     /// The number of the Deploy that ended the last suspension.
     #[serde(skip_serializing_if = "is_default")]
     pub resumed_by: u64,
+    /// Of the unfinished Deploy, which counts in the Quota whatever the spec says by now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<crate::Footprint>,
     /// A copy of the live Deploy's status.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub live: Option<DeployStatus>,

@@ -1,6 +1,6 @@
 //! Helps the Quota to count what one object asks for through another.
 
-use paas_kinds::{API_VERSION, Quantity, QuotaSpec, QuotaStatus};
+use paas_kinds::{API_VERSION, Footprint, Quantity, QuotaSpec, QuotaStatus, Share};
 use setpoint_sdk::prelude::*;
 
 /// A one-off Job takes its Service's resources into its own spec, where they are counted.
@@ -31,6 +31,48 @@ pub fn fill_job(request: &Review<crate::Settings>) -> Verdict {
         true => crate::resources::check(spec).into_iter().collect(),
         false => Verdict::mutate(json!({"spec": {"resources": missing}})),
     }
+}
+
+/// A rollback takes into its own spec, where that is counted, what it needs beyond its Service's share.
+pub fn reserve_for_rollback(request: &Review<crate::Settings>) -> Verdict {
+    const KEYS: [&str; 2] = ["claims/service", "claims/target"];
+    let spec = &request.object.spec;
+    let reserves = match (&request.old_object, spec["rollbackTo"].as_str()) {
+        _ if request.operation == Operation::Delete => return Verdict::allow(),
+        (Some(old), _) => old.spec["reserves"].clone(),
+        (None, None) => Value::Null,
+        (None, Some(target)) => {
+            let [Some(service), Some(target)] =
+                KEYS.map(|key| Some(request.required.get(key)?.first()))
+            else {
+                let service = spec["service"].as_str().unwrap_or_default();
+                return Verdict::require([
+                    Requirement::named(KEYS[0], API_VERSION, "Service", service),
+                    Requirement::named(KEYS[1], API_VERSION, "Deploy", target),
+                ]);
+            };
+            // The planner says what is wrong with a target that cannot be read.
+            json!(
+                service
+                    .zip(target)
+                    .and_then(|(service, target)| lacking(service, target))
+            )
+        }
+    };
+    match spec["reserves"] == reserves {
+        true => Verdict::allow(),
+        false => Verdict::mutate(json!({"spec": {"reserves": reserves}})),
+    }
+}
+
+fn lacking(service: &Object, target: &Object) -> Option<Share> {
+    let footprint = Footprint::deserialize(&target.status["template"]).ok()?;
+    let share = Share::lacking(
+        &service.spec.parse().ok()?,
+        &service.metadata.claims,
+        footprint,
+    );
+    (share != Share::default()).then_some(share)
 }
 
 /// The Disk is what is counted, without a race. This only refuses at once a Service whose Disk would be refused later.

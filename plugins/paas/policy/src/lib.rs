@@ -15,7 +15,7 @@ mod source;
 use paas_kinds::API_VERSION;
 use setpoint_sdk::prelude::*;
 
-/// It only copies the URL of a Service that was admitted.
+/// It only copies the URL, or the image's repository, of a Service that was admitted.
 const PREVIEWS: &str = "composition:previews.setpoint";
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -31,6 +31,7 @@ fn review(request: Review<Settings>) -> Verdict {
         (API_VERSION, "Job") if request.operation != Operation::Delete => {
             return in_turn(&request, &[jobs::review, claims::fill_job]);
         }
+        (API_VERSION, "Deploy") => return claims::reserve_for_rollback(&request),
         (API_VERSION, "NetworkPolicy") => return network::review(&request),
         _ => {}
     }
@@ -53,9 +54,10 @@ fn review(request: Review<Settings>) -> Verdict {
         .old_object
         .as_ref()
         .and_then(|old| old.spec["source"]["git"]["url"].as_str());
-    let is_trusted = request.user.admin || request.user.name == blueprints::AUTHOR;
+    let is_trusted =
+        request.user.admin || [blueprints::AUTHOR, PREVIEWS].contains(&&*request.user.name);
     let found = [
-        source::check(spec, old_url, is_trusted || request.user.name == PREVIEWS),
+        source::check(spec, old_url, is_trusted),
         images::check(spec, old_spec, is_trusted),
         scaling::check(spec),
         env::check_all(&request.object),

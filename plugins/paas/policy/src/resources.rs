@@ -1,6 +1,8 @@
 //! Checks of `spec.resources`, `spec.ports` and of what a private Service cannot have.
 
-use paas_kinds::{Quantity, Resources};
+use std::num::NonZeroU16;
+
+use paas_kinds::{EnvValue, Quantity, Resources};
 use setpoint_sdk::prelude::*;
 
 /// The kernel cannot ration less, and a container does not start in less.
@@ -14,7 +16,13 @@ pub fn check(spec: &Value) -> Vec<Violation> {
         spec["ports"][0].is_u64(),
     );
     let port = &spec["env"]["PORT"];
+    let is_no_port = matches!(EnvValue::try_from(port.clone()), Ok(EnvValue::Text(text)) if text.parse::<NonZeroU16>().is_err());
     let rules = [
+        (
+            is_no_port && ["web", "private"].contains(&r#type),
+            "spec.env.PORT",
+            "the app is reached on this port, so it must be from 1 to 65535; remove it to get 10000",
+        ),
         (
             cpu.is_some_and(|cpu| cpu < LEAST_CPU),
             "spec.resources.cpu",

@@ -86,6 +86,14 @@ fn env_takes_text_integers_booleans_and_secrets_only() {
 }
 
 #[test]
+fn a_port_that_nothing_could_listen_on_is_refused() {
+    for port in [json!(0), json!("70000"), json!("http")] {
+        assert_eq!(refused(json!({"env": {"PORT": port}})), ["spec.env.PORT"]);
+    }
+    assert!(refused(json!({"env": {"PORT": 80}})).is_empty());
+}
+
+#[test]
 fn a_setting_that_the_type_would_ignore_is_refused() {
     assert_eq!(
         refused(json!({"type": "static", "start": {"command": "x"}})),

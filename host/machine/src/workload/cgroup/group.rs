@@ -25,6 +25,13 @@ impl Group {
         }
     }
 
+    pub fn parent(&self) -> Self {
+        Self {
+            parents: self.parents.clone(),
+            path: self.path.parent().unwrap_or(&self.path).into(),
+        }
+    }
+
     pub fn create(&self) -> io::Result<()> {
         let create = |parent: &Dir| parent.create_dir_all(&self.path);
         self.parents.iter().try_for_each(create)
@@ -61,11 +68,16 @@ impl Group {
         pairs.find(|(key, _)| *key == name)?.1.parse().ok()
     }
 
-    /// On v2, gives the groups beneath this one the controllers that it has.
+    /// On v2, gives the groups beneath this one those of our controllers that it has.
     pub fn hand_down(&self) -> io::Result<()> {
         let given = self.read("cgroup.controllers").unwrap_or_default();
         let enable = |name| self.write("cgroup.subtree_control", format!("+{name}"));
-        given.split_whitespace().try_for_each(enable)
+        let is_given = |name: &&str| given.split_whitespace().any(|it| it == *name);
+        // The CPU comes last, since the kernel refuses it while a real-time process runs.
+        ["memory", "pids", "cpu"]
+            .into_iter()
+            .filter(is_given)
+            .try_for_each(enable)
     }
 
     /// v1 refuses only a limit above that of an outer group, which then holds in its place.

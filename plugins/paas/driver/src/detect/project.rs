@@ -28,7 +28,7 @@ impl<'a> Project<'a> {
     pub fn open(files: &'a dyn Files, spec: &'a BuildSpec) -> Result<Self, Failure> {
         let missing = || {
             unbuildable(format!(
-                "the repository has no folder {:?}; correct the source's rootDir",
+                "the repository has no folder {:?}, or it is a link that leads out; correct the source's rootDir",
                 spec.root_dir
             ))
         };

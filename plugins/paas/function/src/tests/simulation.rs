@@ -32,8 +32,9 @@ pub fn followed() -> Value {
 
 impl Simulation {
     pub fn new(spec: Value) -> Self {
+        let claims = json!({"instances": 100, "cpu": 100, "memory": 1_u64 << 40});
         Self {
-            service: json!({"metadata": {"name": "shop", "generation": 1}, "spec": spec}),
+            service: json!({"metadata": {"name": "shop", "generation": 1, "claims": claims}, "spec": spec}),
             objects: BTreeMap::new(),
             secrets: BTreeMap::new(),
             disk: None,
