@@ -16,9 +16,9 @@ const SDK: &str = "vendor/setpoint-sdk";
 fn main() -> Result<()> {
     let here = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let (root, templates) = (here.join("../.."), here.join("templates"));
-    println!("cargo::rerun-if-changed={}", templates.display());
+    println!("cargo::rerun-if-changed=templates");
     for input in ["Cargo.toml", "Cargo.lock", "sdk", "wit"] {
-        println!("cargo::rerun-if-changed={}", root.join(input).display());
+        println!("cargo::rerun-if-changed=../../{input}");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let project = out.join("project");

@@ -73,7 +73,7 @@ fn embed() -> Result<()> {
         "sdk",
         "wit",
     ] {
-        println!("cargo::rerun-if-changed={}", root.join(input).display());
+        println!("cargo::rerun-if-changed=../../{input}");
     }
     // OUT_DIR is TARGET/PROFILE/build/CRATE/out, and all of the host's profiles share one build.
     let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("plugins");
