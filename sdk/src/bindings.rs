@@ -1,4 +1,4 @@
-//! The generated side of `wit/`, one module a world.
+//! The generated side of `wit/`, with one module for each world.
 
 #![allow(unsafe_code, reason = "the canonical ABI passes raw memory")]
 

@@ -39,7 +39,6 @@ fn a_stranger_finds_nothing_and_a_viewer_changes_nothing() {
         ("{cronJobId}", &made.id),
         ("{resourceId}", &made.id),
     ];
-    api.get(&format!("{SHOP}?wait=Ready")).expect(200);
     let before = api.head();
     for (method, route) in operations(api) {
         let path = route
@@ -77,7 +76,7 @@ fn a_stranger_finds_nothing_and_a_viewer_changes_nothing() {
             "{method} {path}"
         );
     }
-    assert_eq!(api.head(), before, "a refused request wrote something");
+    assert_eq!(writes_since(api, before), [] as [Value; 0]);
     assert_eq!(
         each(&viewer.get("/v1/owners").expect(200), "/owner/name"),
         ["default"]

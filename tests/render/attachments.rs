@@ -69,6 +69,12 @@ fn headers_routes_and_domains_are_served_and_keep_their_ids() {
     );
     api.post(&domains, &json!({"name": "example.co.uk"}))
         .expect(409);
+    let other = space.create(&space.web("other", json!({})));
+    let taken = api.post(
+        &format!("{}/custom-domains", other.path),
+        &json!({"name": "example.co.uk"}),
+    );
+    refused(taken, 409, "in use");
     api.post(&domains, &json!({"name": "no name"})).expect(400);
     let one = format!("{domains}/{}", text(&added["id"]));
     api.post(&format!("{one}/verify"), &json!({})).expect(202);
@@ -81,7 +87,8 @@ fn headers_routes_and_domains_are_served_and_keep_their_ids() {
         each(&api.get(&domains).expect(200), "/customDomain/id"),
         [text(&added["id"])]
     );
-    assert_eq!(deploy_count(api), 1);
+    let deploys = api.get(&format!("{}/deploys", made.path)).expect(200);
+    assert_eq!(each(&deploys, "/deploy/id"), [made.deploy.as_str()]);
 
     api.put(
         "namespaces/default/secrets/key/spec",
@@ -107,11 +114,13 @@ fn headers_routes_and_domains_are_served_and_keep_their_ids() {
 
 #[test]
 fn a_disk_is_added_grown_moved_and_deleted() {
-    let space = Workspace::start();
-    let (api, made) = (&space.server.api, space.live("shop", json!({})));
+    let space = Workspace::start_with(&["--sample-seconds", "1"]);
+    let start = format!("head -c 4000000 /dev/urandom > /srv/data/fill; {START}");
+    let details = json!({"serviceDetails": {"envSpecificDetails": {"startCommand": start}}});
+    let (api, made) = (&space.server.api, space.live("shop", details));
     let body = json!({"name": "Data", "sizeGB": 1, "mountPath": "/var/data", "serviceId": made.id});
     let id = text(&api.post("/v1/disks", &body).expect(201)["id"]);
-    refused(api.post("/v1/disks", &body), 409, "already");
+    refused(api.post("/v1/disks", &body), 400, "already");
     let path = format!("/v1/disks/{id}");
     let grown = api
         .patch(&path, &json!({"sizeGB": 2, "mountPath": "/srv/data"}))
@@ -127,6 +136,15 @@ fn a_disk_is_added_grown_moved_and_deleted() {
         api.get(SHOP).expect(200)["status"]["memory"]["live"]["template"]["disk"]["mountPath"]
             == "/srv/data"
     });
+    let last = |metric: &str| {
+        let series = api.get(&format!(
+            "/v1/metrics/{metric}?resource={}&resolutionSeconds=5",
+            made.id
+        ));
+        series.expect(200)[0]["values"].as_array()?.last()?["value"].as_f64()
+    };
+    until("its use is sampled", || last("disk-usage") > Some(3e6));
+    assert_eq!(last("disk-capacity"), Some(2_147_483_648.0));
     let events = |types: &str| {
         api.get(&format!("{}/events?type={types}", made.path))
             .expect(200)
@@ -166,7 +184,7 @@ fn jobs_and_cron_runs_end_or_are_canceled() {
         api.get(&failing).expect(200)["status"] == "failed"
     });
     api.post(&format!("{failing}/cancel"), &json!({}))
-        .expect(409);
+        .expect(400);
     assert_eq!(
         api.post(&format!("{long}/cancel"), &json!({})).expect(200)["status"],
         "canceled"
@@ -178,7 +196,13 @@ fn jobs_and_cron_runs_end_or_are_canceled() {
     );
 
     let runs = format!("/v1/cron-jobs/{}/runs", made.id);
-    let [first, second] = [(); 2].map(|()| text(&api.post(&runs, &json!({})).expect(200)["id"]));
+    let run = || text(&api.post(&runs, &json!({})).expect(200)["id"]);
+    let first = run();
+    assert_eq!(
+        await_event(api, &made.path, "cron_job_run_started")["cronJobRunId"],
+        first
+    );
+    let second = run();
     api.delete(&runs).expect(204);
     let ended = api
         .get(&format!("{}/events?type=cron_job_run_ended", made.path))
@@ -192,7 +216,7 @@ fn jobs_and_cron_runs_end_or_are_canceled() {
 }
 
 #[test]
-fn a_credential_pulls_a_private_image_and_a_preview_names_another() {
+fn a_credential_pulls_a_private_image_and_a_preview_runs_another_tag() {
     if !has("docker-registry") {
         return;
     }
@@ -225,32 +249,37 @@ fn a_credential_pulls_a_private_image_and_a_preview_names_another() {
         id
     );
     assert_eq!(space.site(&made).text("/"), "one");
-    refused(api.delete(&path), 409, "shop");
-    let asked = json!({"imagePath": publisher.name("two"), "name": "next"});
+    refused(api.delete(&path), 403, "shop");
+    let preview = |name: &str, image: String| {
+        let asked = json!({"imagePath": image, "name": name});
+        let developer = api.tenant("default", "developer");
+        developer.post(&format!("{}/preview", made.path), &asked)
+    };
     refused(
-        api.post(&format!("{}/preview", made.path), &asked),
+        preview("other", publisher.name("two").replace(":two", "-other:two")),
         400,
         "private address",
     );
+    let next = preview("next", publisher.name("two")).expect(200);
+    space.await_deploy(&text(&next["deployId"]), "live");
+    let details = &next["service"]["serviceDetails"];
+    assert_eq!(details["parentServer"]["id"], made.id);
+    assert_eq!(
+        Site::at(&space.server.home, &text(&details["url"])).text("/"),
+        "two"
+    );
+    api.delete(&format!("/v1/services/{}", text(&next["service"]["id"])))
+        .expect(204);
 
-    // Its Deploys wait for a Secret that never comes, so nothing is pulled.
-    let source = json!({"image": "registry.invalid/app:one", "credentials": "absent"});
-    api.put(
-        "namespaces/default/services/parent/spec",
-        &json!({"source": source}),
-    )
-    .expect(201);
-    let parent = text(&api.get("/v1/services?name=parent").expect(200)[0]["service"]["id"]);
-    let asked = json!({"imagePath": "registry.invalid/app:two", "name": "next"});
-    let preview = api
-        .post(&format!("/v1/services/{parent}/preview"), &asked)
-        .expect(200);
-    let copy = &preview["service"];
-    assert_eq!(copy["imagePath"], asked["imagePath"]);
-    assert_eq!(copy["serviceDetails"]["parentServer"]["id"], parent);
-    for id in [text(&copy["id"]), parent] {
-        api.delete(&format!("/v1/services/{id}")).expect(204);
-    }
+    let absent = json!({"imageUrl": publisher.name("absent")});
+    let deploy = api
+        .post(&format!("{}/deploys", made.path), &absent)
+        .expect(201);
+    space.await_deploy(&text(&deploy["id"]), "build_failed");
+    assert_eq!(
+        await_event(api, &made.path, "image_pull_failed")["imageURL"],
+        absent["imageUrl"]
+    );
     api.delete(&made.path).expect(204);
     assert_eq!(api.get("/v1/services").expect(200), json!([]));
     api.delete(&path).expect(204);
@@ -307,7 +336,7 @@ fn projects_hold_environments_and_those_hold_services_and_groups() {
         [&moved["serviceIds"], &moved["envGroupIds"]],
         [&json!([made.id]), &json!([group])]
     );
-    refused(api.delete(&path), 409, "shop");
+    refused(api.delete(&path), 400, "shop");
     api.delete(&format!(
         "{staging}/resources?resourceIds={},{group}",
         made.id

@@ -23,7 +23,7 @@ fn planned(home: &Installation, args: &[&str]) -> serde_json::Map<String, Value>
         .collect()
 }
 
-fn variable(site: &Site, name: &str) -> Option<String> {
+pub fn variable(site: &Site, name: &str) -> Option<String> {
     let prefix = format!("{name}=");
     site.get("/")
         .text
@@ -85,7 +85,7 @@ fn a_blueprint_deploys_follows_its_repository_and_lets_go() {
         )
     };
     put("TOKEN").expect(200);
-    refused(put("GREETING"), 409, "manages");
+    refused(put("GREETING"), 400, "manages");
     home.run(&[
         "secret",
         "shop-db",
@@ -111,12 +111,16 @@ fn a_blueprint_deploys_follows_its_repository_and_lets_go() {
         ("RENDER_INSTANCE_ID", &instance),
         ("RENDER_SERVICE_NAME", "My Shop"),
         ("RENDER_GIT_COMMIT", &commit),
+        ("RENDER_GIT_BRANCH", "main"),
         ("RENDER_CPU_COUNT", "0.5"),
         ("RENDER_EXTERNAL_HOSTNAME", "my-shop.default.localhost"),
     ] {
         assert_eq!(variable(&site, name).as_deref(), Some(value), "{name}");
     }
-    assert_eq!(site.text("/built"), format!("true {commit} {}\n", site.url));
+    assert_eq!(
+        site.text("/built"),
+        format!("true {commit} main {}\n", site.url)
+    );
     assert_eq!(docs.get("/any/path").headers["x-docs"], "yes");
     assert_says(&home.run(&apply).succeeds(), &["unchanged"]);
 
@@ -124,7 +128,9 @@ fn a_blueprint_deploys_follows_its_repository_and_lets_go() {
         "/v1/blueprints/{}",
         text(&api.get("/v1/blueprints").expect(200)[0]["blueprint"]["id"])
     );
-    let shown = api.get(&path).expect(200);
+    let shown = eventually("its branch is known", || {
+        Some(api.get(&path).expect(200)).filter(|shown| shown["branch"] == "main")
+    });
     assert_eq!(
         (&shown["status"], each(&shown["resources"], "/type").len()),
         (&json!("in_sync"), 5)
@@ -245,6 +251,10 @@ fn a_plan_lists_every_service_and_a_broken_file_changes_nothing() {
             [":4:", "\"rootDir\""],
         ),
         (
+            "services:\n  - {type: web, name: a, runtime: ｎｏｄｅ}\n",
+            [":2:", "ASCII"],
+        ),
+        (
             "services:\n  - {type: workflow, name: a}\n",
             [":2:", "does not offer workflow"],
         ),
@@ -259,7 +269,7 @@ fn a_plan_lists_every_service_and_a_broken_file_changes_nothing() {
         api.put(&format!("{BLUEPRINT}/spec"), &json!({"content": content}))
             .refused(403, &words);
     }
-    assert_eq!(api.head(), before);
+    assert_eq!(writes_since(api, before), [] as [Value; 0]);
 
     let developer = api.tenant("default", "developer");
     let local = json!({"services": [{"type": "web", "name": "a", "repo": space.repo.0}]});
@@ -271,9 +281,12 @@ fn a_plan_lists_every_service_and_a_broken_file_changes_nothing() {
             .put(&format!("{BLUEPRINT}/spec"), &spec)
             .refused(403, &["administrator"]);
     }
-    let suspended = json!({"source": {"hosted": {}}, "suspended": true});
-    api.put(&format!("{SERVICES}/front/spec"), &suspended)
+    let owner = json!({"apiVersion": "setpoint/v1", "kind": "Project", "name": "other"});
+    api.put("namespaces/default/projects/other/spec", &json!({}))
         .expect(201);
+    let spec = json!({"source": {"hosted": {}}, "suspended": true});
+    let anothers = json!({"metadata": {"ownerReferences": [owner]}, "spec": spec});
+    api.put(&format!("{SERVICES}/front"), &anothers).expect(201);
     home.run(&["apply", "-f", &file])
         .fails_with(&["cannot be applied", "front"]);
     assert!(names(&api.get("blueprints").expect(200)).is_empty());

@@ -4,6 +4,7 @@ mod access;
 mod attachments;
 mod blueprints;
 mod events;
+mod moving;
 mod observing;
 mod sdk;
 mod services;
@@ -104,6 +105,26 @@ fn text(value: &Value) -> String {
 #[track_caller]
 fn refused(answer: Answer, status: u16, words: &str) {
     assert_says(&text(&answer.expect(status)["message"]), &[words]);
+}
+
+/// What callers have written since a revision. The loop goes on by itself.
+fn writes_since(api: &Api, revision: u64) -> Vec<Value> {
+    let events = api.get(&format!("events?since={revision}&limit=1000"));
+    let mut events = events.expect(200)["items"].as_array().unwrap().clone();
+    events.retain(|event| {
+        let user = text(&event["user"]);
+        user != "system:loop" && !user.starts_with("composition:")
+    });
+    events
+}
+
+/// The details of a service's newest event of a type.
+#[track_caller]
+fn await_event(api: &Api, service: &str, r#type: &str) -> Value {
+    eventually(&format!("{type} is told"), || {
+        let events = api.get(&format!("{service}/events?type={type}"));
+        Some(events.expect(200).get(0)?["event"]["details"].clone())
+    })
 }
 
 /// One field of each item of a list.

@@ -25,7 +25,9 @@ fn logs_are_filtered_and_labelled_and_metrics_follow_the_traffic() {
     until("the requests are logged", || {
         ask("/values", "label=statusCode").expect(200) == json!(["200", "404"])
     });
-    assert_eq!(lines("type=app&level=warning"), ["level=warn careful"]);
+    until("the app's line is logged", || {
+        lines("type=app&level=warning") == ["level=warn careful"]
+    });
     assert_eq!(lines("statusCode=4*&method=GET").len(), 1);
     let instance = text(&api.get(&format!("{}/instances", made.path)).expect(200)[0]["id"]);
     assert_eq!(
@@ -33,6 +35,13 @@ fn logs_are_filtered_and_labelled_and_metrics_follow_the_traffic() {
         1
     );
     assert!(lines(&format!("instance={}-00000", made.id)).is_empty());
+    for pattern in ["warn*ful", "/^level=w.rn (careful|other)$/"] {
+        assert_eq!(
+            lines(&format!("type=app&text={pattern}")),
+            ["level=warn careful"]
+        );
+    }
+    refused(ask("", "text=/(/"), 400, "text");
     assert_eq!(ask("", "limit=1").expect(200)["hasMore"], true);
     refused(ask("", "type=other"), 400, "type");
     refused(ask("/subscribe", ""), 400, "WebSocket");
@@ -61,7 +70,9 @@ fn logs_are_filtered_and_labelled_and_metrics_follow_the_traffic() {
         each(&series("http-latency?quantile=0.5&quantile=0.99"), "/unit"),
         ["ms"; 2]
     );
-    assert_eq!(each(&series("cpu?"), "/labels/2/value"), [instance]);
+    until("the instance is sampled", || {
+        each(&series("cpu?"), "/labels/2/value") == [&*instance]
+    });
     assert!(last("memory?aggregationMethod=MAX").is_some() && last("instance-count?") > Some(0.0));
     let levels = ["cpu-limit?", "cpu-target?", "memory-limit?"].map(last);
     assert_eq!(levels, [0.5, 0.25, 536_870_912.0].map(Some));
@@ -77,6 +88,16 @@ fn logs_are_filtered_and_labelled_and_metrics_follow_the_traffic() {
         ["total", "http"]
     );
     refused(ask("http-requests?path=/"), 400, "path");
+
+    let criteria = json!({"cpu": off, "memory": {"enabled": true, "percentage": 50}});
+    let more = json!({"enabled": true, "min": 2, "max": 2, "criteria": criteria});
+    api.put(&format!("{}/autoscaling", made.path), &more)
+        .expect(200);
+    assert_eq!(
+        await_event(api, &made.path, "autoscaling_started")["toInstances"],
+        2
+    );
+    assert_eq!(last("memory-target?"), Some(268_435_456.0));
 }
 
 #[test]

@@ -65,6 +65,11 @@ fn a_service_made_here_is_a_native_one_and_a_retried_post_is_one_deploy() {
         each(&api.get(&format!("{path}/instances")).expect(200), "/id").len() == 2
     });
 
+    for plan in ["2c-4g", "0.5c-512mb", "standard"] {
+        let sized = api.patch(&path, &json!({"serviceDetails": {"plan": plan}}));
+        assert_eq!(sized.expect(200)["serviceDetails"]["plan"], plan);
+    }
+
     // A change waits for a deploy, but not one that is put as the spec.
     let broken = json!({"serviceDetails": {"envSpecificDetails": {"buildCommand": "exit 3"}}});
     let patched = api.patch(&path, &broken).expect(200);
@@ -112,6 +117,15 @@ fn a_service_made_here_is_a_native_one_and_a_retried_post_is_one_deploy() {
     for (verb, state) in [("suspend", "suspended"), ("resume", "not_suspended")] {
         assert_eq!(api.post(&format!("{path}/{verb}"), &json!({})).status, 202);
         assert_eq!(api.get(&path).expect(200)["suspended"], state);
+    }
+    let told = |r#type| await_event(api, &path, r#type);
+    assert_eq!(
+        told("instance_count_changed"),
+        json!({"fromInstances": 1, "toInstances": 2})
+    );
+    assert_eq!(told("autoscaling_config_changed")["fromConfig"], scaling);
+    for r#type in ["suspender_added", "suspender_removed"] {
+        assert_eq!(told(r#type)["actor"], "User");
     }
     assert_eq!(api.delete(&path).status, 204);
     refused(api.get(&path), 404, "not found: srv-");

@@ -29,6 +29,10 @@ fn values_are_secrets_that_wait_for_a_deploy_and_come_back_with_a_rollback() {
         &json!({"value": "marker-two"}),
     )
     .expect(200);
+    assert_eq!(
+        api.get(&format!("{variables}/GREETING")).expect(200),
+        json!({"key": "GREETING", "value": "marker-two"})
+    );
     assert_eq!(api.delete(&format!("{variables}/SALT")).status, 204);
     refused(api.get(&format!("{variables}/SALT")), 404, "SALT");
     let (files, note) = (
@@ -77,6 +81,14 @@ fn values_are_secrets_that_wait_for_a_deploy_and_come_back_with_a_rollback() {
         space.await_deploy(&newest(), "live");
         assert_eq!(site.text("/"), page, "{verb}");
     }
+    assert_eq!(
+        await_event(api, path, "server_restarted")["triggeredByUser"],
+        api.get("/v1/users").expect(200)["id"]
+    );
+    assert_eq!(
+        await_event(api, path, "deploy_started")["trigger"]["rollback"],
+        true
+    );
     for native in [
         &format!("{SHOP}/tree"),
         &format!("{SHOP}/history"),

@@ -16,7 +16,7 @@ mod lifecycle;
 mod logs;
 mod observing;
 mod postgres;
-mod previews;
+pub mod previews;
 mod processes;
 mod pushing;
 pub mod rig;

@@ -13,14 +13,18 @@ use crate::harness::*;
 const PREVIEWS: &str = "namespaces/default/previews";
 const SERVE: &str = "echo \"$SECRET,$SHARED,$STAGE\" > env.txt; exec python3 -m http.server $PORT";
 
-struct Hooks {
+pub struct Hooks {
     url: String,
     secret: String,
     deploy: String,
 }
 
 fn make_hooks(home: &Installation) -> Hooks {
-    let printed = home.run(&["hooks", "shop"]).succeeds();
+    make_hooks_of(home, "shop")
+}
+
+pub fn make_hooks_of(home: &Installation, service: &str) -> Hooks {
+    let printed = home.run(&["hooks", service]).succeeds();
     let mut values = printed
         .lines()
         .map(|line| line.split_once(": ").unwrap().1.into());
@@ -181,7 +185,7 @@ fn sign(key: &[u8], message: &str) -> hmac::Tag {
     hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), message.as_bytes())
 }
 
-fn from_github(api: &Api, hooks: &Hooks, event: &str, payload: &Value) -> Answer {
+pub fn from_github(api: &Api, hooks: &Hooks, event: &str, payload: &Value) -> Answer {
     let tag = sign(hooks.secret.as_bytes(), &payload.to_string());
     let digits: String = tag
         .as_ref()

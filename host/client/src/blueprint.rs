@@ -4,7 +4,7 @@ use std::path::Path;
 
 use blueprint_file::File;
 use paas_kinds::render::slug;
-use paas_kinds::{API_VERSION, BlueprintSpec, is_refusal};
+use paas_kinds::{ADOPTS, API_VERSION, BlueprintSpec, DECLARED, refusal_in};
 use serde_json::{Value, json};
 
 use crate::Error;
@@ -81,7 +81,8 @@ impl Home {
             ..BlueprintSpec::default()
         };
         let name = self.name.clone().unwrap_or_else(|| self.usual_name(file));
-        let object = json!({"apiVersion": API_VERSION, "kind": "Blueprint", "metadata": {"name": name}, "spec": spec});
+        let metadata = json!({"name": name, "annotations": {ADOPTS: read.namesakes()}});
+        let object = json!({"apiVersion": API_VERSION, "kind": "Blueprint", "metadata": metadata, "spec": spec});
         Ok((object, read))
     }
 
@@ -108,12 +109,10 @@ impl Home {
 
 /// Fails if the plan says that a Blueprint could not write its objects.
 pub fn check_plan(plan: &Value) -> Result<(), Error> {
-    let is_refused =
-        |problem: &&Value| problem["kind"] == "Blueprint" && is_refusal(&text(&problem["message"]));
-    match items(&plan["problems"]).iter().find(is_refused) {
-        Some(problem) => Err(Error::Failed(format!(
+    match refusal_in(plan) {
+        Some(cause) => Err(Error::Failed(format!(
             "it cannot be applied: {}",
-            text(&problem["message"])
+            crate::plain(cause)
         ))),
         None => Ok(()),
     }
@@ -121,12 +120,20 @@ pub fn check_plan(plan: &Value) -> Result<(), Error> {
 
 /// Refuses before the write what the loop would refuse after it.
 pub async fn rehearse(client: &Client, path: ApiPath, blueprint: &Value) -> Result<(), Error> {
-    check_plan(
-        &client
-            .put(&path.query("dryRun", true), blueprint)
-            .await?
-            .object,
-    )
+    let plan = client.put(&path.query("dryRun", true), blueprint).await?;
+    check_plan(&plan.object)?;
+    for change in items(&plan.object["changes"]) {
+        let is_of_owner = |field: &Value| {
+            let path = text(&field["path"]);
+            path.ends_with(DECLARED) && field.get("old").is_none()
+                || path.ends_with("setpoint/standalone")
+        };
+        if change["action"] == "update" && items(&change["diff"]).iter().any(is_of_owner) {
+            let [kind, name] = ["kind", "name"].map(|field| text(&change[field]));
+            note(&format!("The Blueprint takes over the {kind} {name}."));
+        }
+    }
+    Ok(())
 }
 
 /// Gives the command for each Secret that the file leaves to its user. Says whether there is none.
@@ -139,7 +146,16 @@ pub async fn ask_for_secrets(client: &Client, namespace: &str, file: &File) -> b
             .get(&ApiPath::namespaced(namespace, "secrets").join(name))
             .await;
         let data = &secret.unwrap_or_default()["spec"]["data"];
-        let missing = keys.iter().filter(|(_, key)| data.get(key).is_none());
+        let mut holder = Value::Null;
+        if let Some((resource, own)) = blueprint_file::holder_of(name) {
+            let path = ApiPath::namespaced(namespace, resource).join(own);
+            holder = client.get(&path).await.unwrap_or_default();
+        }
+        // A variable that had a value before the file named it keeps that.
+        let is_set = |key: &String| {
+            (holder["spec"]["env"].get(key)).is_some_and(|set| set["secretRef"]["name"] != *name)
+        };
+        let missing = (keys.iter()).filter(|(_, key)| data.get(key).is_none() && !is_set(key));
         let missing = Vec::from_iter(missing.map(|(_, key)| format!("{key}=VALUE"))).join(" ");
         if !missing.is_empty() {
             is_complete = false;

@@ -57,16 +57,26 @@ impl Repository {
         })
     }
 
-    /// The commit at the head of a branch. `NotFound` means that the repository has other branches, but not this.
-    pub async fn head(&self, branch: Option<&str>) -> Result<String> {
+    /// The commit at the head of a branch, and the branch's name. `NotFound` means that the repository has other branches, but not this.
+    pub async fn head(&self, branch: Option<&str>) -> Result<(String, Option<String>)> {
         let wanted = reference(branch)?;
-        let listing = self
-            .run(self.git(None, &["ls-remote", "origin", &wanted]), LIST_TIME)
-            .await?;
-        let mut references = listing.lines().filter_map(|line| line.split_once('\t'));
-        match references.find(|(_, name)| *name == wanted) {
-            Some((commit, _)) => Ok(commit.into()),
+        let list = self.git(None, &["ls-remote", "--symref", "origin", &wanted]);
+        let listing = self.run(list, LIST_TIME).await?;
+        let references = listing.lines().filter_map(|line| line.split_once('\t'));
+        let mut values = references.filter_map(|(value, name)| (name == wanted).then_some(value));
+        let name = (branch.map(String::from)).or_else(|| values.clone().find_map(symbolic));
+        match values.find(|value| !value.starts_with("ref: ")) {
+            Some(commit) => Ok((commit.into(), name)),
             None => Err(self.missing(branch).await),
+        }
+    }
+
+    /// The one that is named, or else the default one, if the repository tells.
+    pub async fn branch(&self, named: Option<&str>) -> Option<String> {
+        match (named, &self.remote.hosted) {
+            (Some(name), _) => Some(name.into()),
+            (None, Some(folder)) => symbolic(&fs::read_to_string(folder.join("HEAD")).ok()?),
+            (None, None) => self.head(None).await.ok()?.1,
         }
     }
 
@@ -255,6 +265,11 @@ fn reference(branch: Option<&str>) -> Result<String> {
         Some(branch) => validate::branch(branch).map(|()| format!("refs/heads/{branch}")),
         None => Ok("HEAD".into()),
     }
+}
+
+/// The branch that a symbolic reference leads to.
+fn symbolic(value: &str) -> Option<String> {
+    Some(printable(value.strip_prefix("ref: refs/heads/")?, 255))
 }
 
 /// For text that a repository or its server chose.

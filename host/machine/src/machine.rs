@@ -229,6 +229,7 @@ impl Machine {
             message: "starting".into(),
             created_at: Timestamp::now().as_millisecond() as u64,
             commit: None,
+            branch: None,
             subject: None,
             queued: false,
             run: None,

@@ -209,6 +209,7 @@ pub struct State {
     /// Milliseconds since 1970.
     pub created_at: u64,
     pub commit: Option<String>,
+    pub branch: Option<String>,
     pub subject: Option<String>,
     pub queued: bool,
     pub run: Option<Run>,

@@ -56,7 +56,7 @@ fn show(entry: &Entry) -> Value {
         "status": state,
         "autoSync": spec.auto_sync,
         "repo": spec.repo.unwrap_or_default(),
-        "branch": spec.branch.unwrap_or_default(),
+        "branch": spec.branch.or(status.branch).unwrap_or_default(),
         "path": spec.path,
         "lastSync": status.syncs.last().map(|last| &last.at),
     })
@@ -237,6 +237,7 @@ async fn refusal(
         |owner| Draft::of(owner).object,
     );
     object["spec"]["content"] = String::from_utf8_lossy(bytes).into();
+    object["metadata"]["annotations"][paas_kinds::ADOPTS] = file.namesakes().into();
     let intent = setpoint_engine::Intent::Put {
         object,
         namespace: Some(namespace),
@@ -245,20 +246,13 @@ async fn refusal(
         .await
         .map_err(Refusal::from)
     {
-        Ok(plan) => json!(plan.problems),
+        Ok(plan) => json!({"changes": plan.changes, "problems": plan.problems}),
         Err(refusal) if refusal.status.is_client_error() => {
             return Ok(Some(refusal.message.into()));
         }
         Err(refusal) => return Err(refusal),
     };
-    let problems = plan
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter(|it| it["kind"] == "Blueprint");
-    Ok(problems
-        .map(|it| it["message"].clone())
-        .find(|message| message.as_str().is_some_and(is_refusal)))
+    Ok(paas_kinds::refusal_in(&plan).map(Into::into))
 }
 
 async fn form(call: &Call) -> Result<(String, bytes::Bytes)> {

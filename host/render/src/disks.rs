@@ -31,15 +31,15 @@ struct Asked {
 
 /// The Service whose spec names the Disk.
 pub fn user_of(store: &setpoint_store::Store, disk: &Entry) -> Option<Arc<Entry>> {
-    let services = Sort::SERVICE.all(store, disk.key.namespace());
-    services.into_iter().find(|service| {
-        service.json().contains(disk.key.name())
-            && document(service)["spec"]["disk"]["name"] == disk.key.name()
-    })
+    crate::users::scan(store, &disk.key).pop()
 }
 
-fn show(call: &Call, disk: &Entry) -> Value {
-    let service = user_of(call.engine().store(), disk);
+async fn show(call: &Call, disk: &Entry) -> Value {
+    let users = call.door.index.users(call.engine().store()).await;
+    show_with(disk, users(&disk.key).pop())
+}
+
+fn show_with(disk: &Entry, service: Option<Arc<Entry>>) -> Value {
     let mount = |service: &Entry| document(service)["spec"]["disk"]["mountPath"].take();
     json!({
         "id": Sort::DISK.id(disk),
@@ -55,12 +55,13 @@ fn show(call: &Call, disk: &Entry) -> Value {
 pub async fn list(mut call: Call) -> Result {
     let owners = call.query.list("ownerId");
     let listing = Listing::new(&mut call.query, Some("disk"), FILTERS)?;
-    let show = |disk: &Arc<Entry>| Some(show(&call, disk).into());
+    let users = call.door.index.users(call.engine().store()).await;
+    let show = |disk: &Arc<Entry>| Some(show_with(disk, users(&disk.key).pop()).into());
     listing.of_stored(&call, Sort::DISK, &owners, show).await
 }
 
 pub async fn get(call: Call) -> Result {
-    Reply::ok(show(&call, &*call.subject(Sort::DISK).await?))
+    Reply::ok(show(&call, &*call.subject(Sort::DISK).await?).await)
 }
 
 pub async fn create(call: Call) -> Result {
@@ -91,7 +92,7 @@ pub async fn create(call: Call) -> Result {
         Ok(())
     });
     attached.await?;
-    Reply::created(show(&call, &*call.engine().get(&call.caller, &key)?))
+    Reply::created(show(&call, &*call.engine().get(&call.caller, &key)?).await)
 }
 
 pub async fn update(call: Call) -> Result {
@@ -123,7 +124,7 @@ pub async fn update(call: Call) -> Result {
         Ok(())
     });
     let changed = changed.await?;
-    Reply::ok(show(&call, &changed))
+    Reply::ok(show(&call, &changed).await)
 }
 
 /// Takes it out of its Service first, and waits for the Deploy that runs without it.

@@ -90,7 +90,13 @@ pub async fn create(call: Call) -> Result {
         draft.patch(&json!({"domains": names}));
         Ok(())
     });
-    let changed = changed.await?;
+    let changed =
+        changed
+            .await
+            .map_err(|refusal| match refusal.message.contains("is in use by") {
+                true => Refusal::conflict(refusal.message),
+                false => refusal,
+            })?;
     Reply::created(Value::from(vec![show(&call, &changed, &name).await?]))
 }
 

@@ -75,10 +75,16 @@ impl Render {
             Err(Error::RateLimited { .. }) => 0,
             Err(_) => limit.burst.get(),
         };
-        let reply = match admitted {
+        let conflict = operation.status_of_conflict();
+        let mut reply = match admitted {
             Ok((caller, _)) => self.answer(api, caller, operation, request).await,
             Err(error) => Err(error.into()),
         };
+        if let Err(refusal) = &mut reply
+            && refusal.status == StatusCode::CONFLICT
+        {
+            refusal.status = conflict;
+        }
         let mut response = reply.unwrap_or_else(Reply::from).into_response();
         let is_throttled = response.status() == StatusCode::TOO_MANY_REQUESTS;
         let spent = limit.burst.get().saturating_sub(remaining);

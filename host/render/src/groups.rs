@@ -5,11 +5,9 @@ use std::sync::Arc;
 use paas_kinds::render;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use setpoint_model::ObjectKey;
 use setpoint_model::kinds::Verb;
-use setpoint_store::{Entry, Range};
+use setpoint_store::Entry;
 
-use crate::Render;
 use crate::call::{Call, Sort, document, name_of};
 use crate::edit::Draft;
 use crate::listing::Listing;
@@ -24,24 +22,7 @@ struct Links {
     env_groups: Vec<String>,
 }
 
-impl Render {
-    pub(crate) fn linked(&self, group: &ObjectKey) -> Vec<Arc<Entry>> {
-        let range = Range {
-            resource: Sort::SERVICE.resource,
-            namespace: Some(group.namespace()),
-        };
-        let (_, mut services) = self.engine.store().list(range);
-        services.retain(|service| {
-            let names_it = |links: Links| links.env_groups.iter().any(|name| name == group.name());
-            !service.flags.deleting
-                && service.json().contains("\"envGroups\"")
-                && service.spec().is_ok_and(names_it)
-        });
-        services
-    }
-}
-
-fn show(call: &Call, group: &Entry) -> Value {
+fn show(call: &Call, group: &Entry, linked: &[Arc<Entry>]) -> Value {
     let link = |service: &Arc<Entry>| {
         let r#type = document(service)["spec"]["type"].take();
         let short = TYPES
@@ -57,12 +38,13 @@ fn show(call: &Call, group: &Entry) -> Value {
         "environmentId": group.metadata().annotations.get(render::ENVIRONMENT),
         "createdAt": group.metadata().creation_timestamp,
         "updatedAt": group.at,
-        "serviceLinks": Vec::from_iter(call.door.linked(&group.key).iter().map(link)),
+        "serviceLinks": Vec::from_iter(linked.iter().map(link)),
     })
 }
 
 pub async fn show_whole(call: &Call, group: &Entry) -> Result<Value> {
-    let mut shown = show(call, group);
+    let users = call.door.index.users(call.engine().store()).await;
+    let mut shown = show(call, group, &users(&group.key));
     shown["envVars"] = call.show_values(group, Shelf::Env).await?;
     shown["secretFiles"] = call.show_values(group, Shelf::Files).await?;
     Ok(shown)
@@ -75,9 +57,10 @@ pub async fn list(mut call: Call) -> Result {
         None,
         &[("name", "/name"), ("environmentId", "/environmentId")],
     )?;
+    let users = call.door.index.users(call.engine().store()).await;
     listing
         .of_stored(&call, Sort::GROUP, &owners, |group| {
-            Some(show(&call, group).into())
+            Some(show(&call, group, &users(&group.key)).into())
         })
         .await
 }
@@ -143,7 +126,7 @@ pub async fn rename(call: Call) -> Result {
 pub async fn delete(call: Call) -> Result {
     let group = call.subject(Sort::GROUP).await?;
     call.require(Verb::Delete, Sort::GROUP.resource, group.key.namespace())?;
-    for service in call.door.linked(&group.key) {
+    for service in crate::users::scan(call.engine().store(), &group.key) {
         set_link(&call, &group, &service, false).await?;
     }
     call.delete(&group).await

@@ -8,7 +8,9 @@ use parking_lot::RwLock;
 use setpoint_model::{ObjectKey, Revision};
 use setpoint_store::{Entry, Range, Store};
 
+use crate::call::Sort;
 use crate::reply::Shown;
+use crate::users::Users;
 
 #[derive(Default)]
 pub struct Index {
@@ -21,10 +23,14 @@ struct Ids {
     upto: Revision,
     /// By an id without its prefix: the key and the uid.
     objects: HashMap<String, (ObjectKey, String)>,
+    users: Users,
 }
 
 impl Ids {
     fn note(&mut self, entry: &Entry) {
+        if entry.key.resource() == Sort::SERVICE.resource {
+            self.users.note(entry);
+        }
         let uid = &entry.metadata().uid;
         let digits = render::id("", uid).split_off(1);
         match entry.flags.gone {
@@ -53,6 +59,20 @@ impl Index {
         }
         self.catch_up(store, resource).await;
         known()
+    }
+
+    /// A way to find the Services that name a Disk or a group, which knows all changes so far.
+    pub async fn users<'a>(
+        &'a self,
+        store: &'a Store,
+    ) -> impl Fn(&ObjectKey) -> Vec<Arc<Entry>> + 'a {
+        self.catch_up(store, Sort::SERVICE.resource).await;
+        move |key| {
+            let resources = self.resources.read();
+            let ids = resources.get(Sort::SERVICE.resource).into_iter();
+            let users = ids.flat_map(|ids| ids.users.of(key));
+            users.filter_map(|user| store.get(&user)).collect()
+        }
     }
 
     async fn catch_up(&self, store: &Store, resource: &'static str) {
@@ -85,6 +105,7 @@ impl Index {
         let mut ids = Ids {
             upto,
             objects: HashMap::new(),
+            users: Users::default(),
         };
         entries.iter().for_each(|entry| ids.note(entry));
         resources.insert(resource, ids);

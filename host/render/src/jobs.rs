@@ -18,12 +18,14 @@ pub enum Purpose {
     OneOff,
     CronRun,
     PreDeploy,
+    InitialHook,
 }
 
 impl Purpose {
     pub fn of(job: &Value) -> Self {
         match &job["spec"] {
             spec if spec["trigger"] == "preDeploy" => Self::PreDeploy,
+            spec if spec["trigger"] == "afterFirstDeploy" => Self::InitialHook,
             spec if spec["command"].is_string() => Self::OneOff,
             _ => Self::CronRun,
         }

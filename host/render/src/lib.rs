@@ -6,6 +6,7 @@
 mod absent;
 mod blueprints;
 mod call;
+mod conflicts;
 mod credentials;
 mod deploys;
 mod disks;
@@ -28,6 +29,7 @@ mod query;
 mod reply;
 mod rules;
 mod services;
+mod users;
 mod values;
 mod webhooks;
 

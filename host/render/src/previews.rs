@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::json;
+use setpoint_model::{STALLED, SYNCED, Truth};
 
 use crate::call::{Call, Sort, document};
 use crate::edit::Draft;
@@ -42,8 +43,10 @@ pub async fn create(call: Call) -> Result {
     }
     let preview = call.create(draft).await?;
     let failure = |preview: &setpoint_store::Entry| {
-        let synced = preview.object().condition(setpoint_model::SYNCED)?;
-        (synced.status == setpoint_model::Truth::False).then_some(synced.message)
+        let object = preview.object();
+        let said = |name, status| object.condition(name).filter(|it| it.status == status);
+        let found = said(SYNCED, Truth::False).or(said(STALLED, Truth::True));
+        found.map(|found| found.message)
     };
     let planned = call.settled(&preview.key, |preview| {
         preview.flags.has_status && store.get(&key).is_some() || failure(preview).is_some()

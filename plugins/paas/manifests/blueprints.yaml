@@ -78,6 +78,9 @@ spec:
                 applied:
                   description: Identifies the spec's content when it was last taken.
                   type: string
+                branch:
+                  description: The branch that the file is read from, once known.
+                  type: string
                 content:
                   description: The text of the file that is in force.
                   type: string

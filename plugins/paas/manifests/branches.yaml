@@ -80,6 +80,9 @@ spec:
             status:
               description: What the branch points to.
               properties:
+                branch:
+                  description: The branch that the file was read from.
+                  type: string
                 commit:
                   description: The commit at the head.
                   type: string

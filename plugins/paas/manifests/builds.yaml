@@ -194,6 +194,9 @@ spec:
                   required:
                   - runtime
                   type: object
+                branch:
+                  description: The branch that the source names, or else the repository's default.
+                  type: string
                 commit:
                   description: The commit that was fetched.
                   type: string

@@ -167,6 +167,9 @@ spec:
                   required:
                   - runtime
                   type: object
+                branch:
+                  description: The branch that the source names, or else the repository's default.
+                  type: string
                 build:
                   description: The Build, which holds the artifact. Absent once that is collected.
                   type: string

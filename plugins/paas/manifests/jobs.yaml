@@ -95,6 +95,7 @@ spec:
                   - manual
                   - schedule
                   - preDeploy
+                  - afterFirstDeploy
                   type: string
               required:
               - service

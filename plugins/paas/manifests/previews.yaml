@@ -59,6 +59,10 @@ spec:
                 pullRequest:
                   description: The pull request that it is for.
                   properties:
+                    branch:
+                      description: The branch that it proposes.
+                      maxLength: 1024
+                      type: string
                     closed:
                       default: false
                       description: It was closed or merged.

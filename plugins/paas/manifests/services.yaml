@@ -64,6 +64,23 @@ spec:
             spec:
               description: What to run. A change of the code or of its settings makes a new Deploy.
               properties:
+                afterFirstDeploy:
+                  description: Runs once as a Job, when the Service is live for the first time.
+                  properties:
+                    command:
+                      description: A shell command, run in the app's folder with no disk.
+                      maxLength: 16384
+                      minLength: 1
+                      type: string
+                    timeoutSeconds:
+                      default: 1800
+                      description: How long it may run.
+                      maximum: 86400
+                      minimum: 1
+                      type: integer
+                  required:
+                  - command
+                  type: object
                 autoDeploy:
                   default: true
                   description: >-
@@ -411,6 +428,28 @@ spec:
                       maximum: 100
                       minimum: 1
                       type: integer
+                    resources:
+                      description: What each instance may use, in place of the Service's resources.
+                      properties:
+                        cpu:
+                          description: >-
+                            Cores, such as 0.5 or 500m. Past this it is slowed. When absent, only its
+                            namespace's Quota holds it.
+                          x-kubernetes-preserve-unknown-fields: true
+                          x-kubernetes-validations:
+                          - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                            rule: >-
+                              (type(self) == string || type(self) == int || type(self) == double) &&
+                              string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                        memory:
+                          description: Bytes, such as 512Mi. Past this it is killed. 2Gi when absent.
+                          x-kubernetes-preserve-unknown-fields: true
+                          x-kubernetes-validations:
+                          - message: must be an amount such as 512Mi or 10Gi, or for CPU 0.5 or 500m
+                            rule: >-
+                              (type(self) == string || type(self) == int || type(self) == double) &&
+                              string(self).matches('^([0-9]{1,18}([.][0-9]{1,9})?|[.][0-9]{1,9})(m|k|[MGT]|[KMGT]i)?$')
+                      type: object
                     secrets:
                       default: []
                       description: >-

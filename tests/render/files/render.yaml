@@ -16,7 +16,7 @@ services:
     type: web
     name: My Shop
     plan: Starter
-    buildCommand: echo "$RENDER $RENDER_GIT_COMMIT $RENDER_EXTERNAL_URL" > built
+    buildCommand: echo "$RENDER $RENDER_GIT_COMMIT $RENDER_GIT_BRANCH $RENDER_EXTERNAL_URL" > built
     envVars:
       - fromGroup: common
       - {key: GREETING, value: hello}

@@ -125,6 +125,7 @@ pub(super) fn state(
         message,
         created_at,
         commit,
+        branch,
         subject,
         queued,
         run,
@@ -149,6 +150,7 @@ pub(super) fn state(
         message,
         created_at,
         commit,
+        branch,
         subject,
         queued,
         run: run.map(|run| wit::Run {

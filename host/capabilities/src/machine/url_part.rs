@@ -24,8 +24,8 @@ pub(super) fn of_secret(
     Ok(value)
 }
 
-fn pick(url: &str, part: UrlPart) -> Result<String, &'static str> {
-    let url = Url::parse(url)
+fn pick(text: &str, part: UrlPart) -> Result<String, &'static str> {
+    let url = Url::parse(text)
         .ok()
         .filter(Url::has_authority)
         .ok_or("is not a URL")?;
@@ -43,6 +43,10 @@ fn pick(url: &str, part: UrlPart) -> Result<String, &'static str> {
             .or(usual_port(url.scheme()))
             .map(|port| port.to_string())
             .ok_or("has no port"),
+        UrlPart::Hostport => {
+            let host = url.host_str().ok_or("has no host")?;
+            Ok(format!("{host}:{}", pick(text, UrlPart::Port)?))
+        }
         UrlPart::User => decode(url.username()).ok_or("has no user"),
         UrlPart::Password => url.password().and_then(decode).ok_or("has no password"),
         UrlPart::Database => decode(url.path().trim_start_matches('/')).ok_or("names no database"),

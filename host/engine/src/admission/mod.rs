@@ -1,6 +1,7 @@
 //! The one way into the store: default, validate, judge by policy, and stage for a commit.
 
 mod access;
+mod adoption;
 mod claims;
 mod defaults;
 mod definitions;
@@ -33,6 +34,7 @@ use setpoint_model::{Generation, Object, ObjectKey, Report, is_dns_label, whole_
 use setpoint_store::{Entry, Guard, Mutation};
 use setpoint_telemetry::Span;
 
+pub(crate) use adoption::may_adopt;
 pub(crate) use owner::STANDALONE;
 pub(crate) use policies::Trial;
 pub(crate) use removal::Removal;
@@ -95,6 +97,7 @@ impl Stage<'_> {
             Some(before) => inherit(&mut object, before)?,
             None => self.begin(kind, key, &mut object)?,
         }
+        self.check_adoptions(key, &object, old)?;
         let owner = self.settle_owner(kind, key, &mut object, old)?;
         let sealed = match key.resource() {
             kinds::SECRETS => Some(self.engine.seal_secret(key, &mut object, old)?),

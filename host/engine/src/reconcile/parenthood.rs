@@ -9,7 +9,7 @@ use setpoint_store::Entry;
 use super::Failure;
 use super::dependents::Topic;
 use super::pass::Pass;
-use crate::admission::Author;
+use crate::admission::{Author, may_adopt};
 use crate::{Error, Kind};
 
 impl Pass<'_> {
@@ -64,7 +64,9 @@ impl Pass<'_> {
     pub fn own_child(&self, kind: &Kind, key: &ObjectKey) -> Result<Option<Arc<Entry>>, Failure> {
         let stored = self.engine.store.get(key);
         if stored.as_ref().is_some_and(|stored| {
-            stored.owner.as_ref() != Some(&self.entry.key) || !stored.metadata().is_controlled()
+            let is_own =
+                stored.owner.as_ref() == Some(&self.entry.key) && stored.metadata().is_controlled();
+            !is_own && !may_adopt(&self.entry, kind, stored)
         }) {
             self.depend_on(Topic::Object(key.clone()));
             return Err(Failure::new(

@@ -14,8 +14,15 @@ use crate::workload::{HOST, Member};
 const UPSTREAM: (Ipv4Addr, u16) = (Ipv4Addr::new(198, 19, 255, 3), 53);
 const UPSTREAM_TIME: Duration = Duration::from_secs(5);
 const MAX_MESSAGE: usize = 4096;
+/// The most that every client takes.
+const PLAIN_MESSAGE: usize = 512;
+const RECORD: usize = 16;
 const HEADER: usize = 12;
 const TTL_SECONDS: u8 = 30;
+/// After a name, asks for an address of each of its processes.
+const EACH: &str = "-discovery";
+/// Those come and go.
+const EACH_TTL_SECONDS: u8 = 1;
 const TYPE_A: u16 = 1;
 const SERVER_FAILURE: u8 = 2;
 const NO_SUCH_NAME: u8 = 3;
@@ -51,16 +58,22 @@ impl Query {
         })
     }
 
-    fn answer(self, found: Result<Ipv4Addr, u8>) -> Vec<u8> {
-        let address = found.ok().filter(|_| self.kind == TYPE_A);
+    fn answer(self, found: Result<&[Ipv4Addr], u8>) -> Vec<u8> {
+        let addresses = found.ok().filter(|_| self.kind == TYPE_A);
+        let room = (PLAIN_MESSAGE.saturating_sub(self.start.len())) / RECORD;
+        let addresses = Vec::from_iter(addresses.into_iter().flatten().take(room));
+        let ttl = match self.labels.first() {
+            Some(name) if name.ends_with(EACH) => EACH_TTL_SECONDS,
+            _ => TTL_SECONDS,
+        };
         let mut message = self.start;
         // An authoritative answer, from a server that also recurses.
         message[2] = 0x84 | message[2] & 1;
         message[3] = 0x80 | found.err().unwrap_or(0);
-        message[6..HEADER].copy_from_slice(&[0, address.is_some().into(), 0, 0, 0, 0]);
-        if let Some(address) = address {
+        message[6..HEADER].copy_from_slice(&[0, addresses.len() as u8, 0, 0, 0, 0]);
+        for address in addresses {
             // The question's name, type A, class IN, the TTL and the length.
-            message.extend([0xc0, HEADER as u8, 0, 1, 0, 1, 0, 0, 0, TTL_SECONDS, 0, 4]);
+            message.extend([0xc0, HEADER as u8, 0, 1, 0, 1, 0, 0, 0, ttl, 0, 4]);
             message.extend(address.octets());
         }
         message
@@ -79,7 +92,11 @@ pub async fn serve(machine: Arc<Machine>) -> io::Result<()> {
             continue;
         };
         if let Some(found) = look_up(&machine, &member, &query.labels) {
-            let answer = query.answer(found.ok_or(NO_SUCH_NAME));
+            let answer = query.answer(
+                Some(&found[..])
+                    .filter(|all| !all.is_empty())
+                    .ok_or(NO_SUCH_NAME),
+            );
             let _ = socket.try_send_to(&answer, asker);
         } else if let Ok(seat) = member.seats.try_acquire_owned() {
             let passed = pass_on(socket.clone(), asker, buffer[..length].to_vec(), query);
@@ -91,26 +108,30 @@ pub async fn serve(machine: Arc<Machine>) -> io::Result<()> {
     }
 }
 
-/// None for a name that is not ours to answer. One that the asker may not reach does not exist.
-fn look_up(machine: &Machine, asker: &Member, labels: &[String]) -> Option<Option<Ipv4Addr>> {
+/// None for a name that is not ours to answer. One that the asker may not reach has no address.
+fn look_up(machine: &Machine, asker: &Member, labels: &[String]) -> Option<Vec<Ipv4Addr>> {
     let mut zones = machine.launcher.zones.lock();
     let (ns, name) = match Vec::from_iter(labels.iter().map(String::as_str))[..] {
         [name] => (asker.ns.as_str(), name),
         [name, ns, "svc"] => (ns, name),
         ["host", "svc"] => {
             let opened = zones.tenancy(&asker.ns, &asker.owner).opened;
-            return Some(opened.iter().any(|to| to.range.is_none()).then_some(HOST));
+            let is_open = opened.iter().any(|to| to.range.is_none());
+            return Some(Vec::from_iter(is_open.then_some(HOST)));
         }
-        [.., "svc"] => return Some(None),
-        _ => return zones.is_sealed(asker).then_some(None),
+        [.., "svc"] => return Some(Vec::new()),
+        _ => return zones.is_sealed(asker).then(Vec::new),
     };
     let exists = |name: &str| machine.names.has(ns, name);
-    let is_visible = exists(name) && zones.admits(asker, ns, name, None);
-    Some(
-        is_visible
-            .then(|| zones.address(ns, name, exists))
-            .flatten(),
-    )
+    let (name, targets) = match name.strip_suffix(EACH).filter(|_| !exists(name)) {
+        Some(stem) => (stem, machine.names.processes(ns, stem)),
+        None => (name, vec![name.into()]),
+    };
+    if name.contains('/') || !exists(name) || !zones.admits(asker, ns, name, None) {
+        return Some(Vec::new());
+    }
+    let address = |target: &String| zones.address(ns, target, exists);
+    Some(targets.iter().filter_map(address).collect())
 }
 
 async fn pass_on(socket: Arc<UdpSocket>, asker: SocketAddr, message: Vec<u8>, query: Query) {

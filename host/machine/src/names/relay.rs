@@ -11,6 +11,7 @@ use tokio::net::{TcpSocket, TcpStream};
 use tokio::runtime::Handle;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::table::split;
 use crate::machine::Machine;
 use crate::protocol::Kind;
 use crate::wire::Key;
@@ -54,7 +55,9 @@ async fn pass_on(machine: &Machine, host: &Handle, client: &mut TcpStream) -> Op
     let asked = sockopt::ip_original_dst(&*client).ok()?;
     let from = zones.member(client.peer_addr().ok()?.ip())?;
     let _seat = from.seats.try_acquire().ok()?;
-    let name = zones.lock().name(*asked.ip());
+    let whole = zones.lock().name(*asked.ip());
+    let name = (whole.as_ref()).map(|(ns, name)| (ns, split(name).0));
+    let only = whole.as_ref().and_then(|(_, name)| split(name).1);
     let may = |port| match &name {
         Some((ns, name)) => zones.lock().admits(&from, ns, name, Some(port)),
         None if *asked.ip() == HOST => may_reach_host(machine, &from, port),
@@ -69,7 +72,7 @@ async fn pass_on(machine: &Machine, host: &Handle, client: &mut TcpStream) -> Op
     }
     let (mut server, port, _lease) = match &name {
         Some((ns, name)) => {
-            let (server, port, lease) = dial(machine, ns, name, asked.port(), &may).await?;
+            let (server, port, lease) = dial(machine, ns, name, only, asked.port(), &may).await?;
             (server, port, Some(lease))
         }
         None if may(asked.port()) => {
@@ -102,13 +105,14 @@ async fn dial(
     machine: &Machine,
     ns: &str,
     name: &str,
+    only: Option<&str>,
     asked: u16,
     may: &impl Fn(u16) -> bool,
 ) -> Option<(TcpStream, u16, setpoint_gateway::Lease)> {
     let started = Instant::now();
     let mut refused_since = None;
     loop {
-        let named = machine.names.find(ns, name)?;
+        let named = machine.names.find(ns, name, only)?;
         let (mut is_coming, mut was_refused) = (named.expects_processes, false);
         for lease in named.upstreams.iter().filter_map(|it| it.lease()) {
             let main = lease.address();

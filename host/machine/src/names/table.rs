@@ -26,6 +26,11 @@ pub struct Named {
     pub expects_processes: bool,
 }
 
+/// The name, and the one process of it that is meant, if any.
+pub fn split(name: &str) -> (&str, Option<&str>) {
+    (name.split_once('/')).map_or((name, None), |(name, process)| (name, Some(process)))
+}
+
 impl Names {
     pub fn set(&self, name: &Key, spec: NameSpec) {
         self.0.lock().names.insert(name.clone(), spec);
@@ -43,15 +48,28 @@ impl Names {
         };
     }
 
+    /// Takes a name, or one of those that [`Self::processes`] gives.
     pub fn has(&self, ns: &str, name: &str) -> bool {
-        (self.0.lock().names).contains_key(&Key::new(ns, Kind::Name, name))
+        let (table, (name, only)) = (self.0.lock(), split(name));
+        let spec = table.names.get(&Key::new(ns, Kind::Name, name));
+        spec.is_some_and(|spec| only.is_none_or(|only| spec.processes.iter().any(|it| it == only)))
     }
 
-    pub fn find(&self, ns: &str, name: &str) -> Option<Named> {
+    /// A name for each of its processes that runs.
+    pub fn processes(&self, ns: &str, name: &str) -> Vec<String> {
+        let table = self.0.lock();
+        let spec = table.names.get(&Key::new(ns, Kind::Name, name));
+        let runs = |it: &&String| (table.upstreams).contains_key(&Key::new(ns, Kind::Process, it));
+        let running = spec.iter().flat_map(|spec| &spec.processes).filter(runs);
+        running.map(|process| format!("{name}/{process}")).collect()
+    }
+
+    pub fn find(&self, ns: &str, name: &str, only: Option<&str>) -> Option<Named> {
         let table = &mut *self.0.lock();
         let spec = table.names.get(&Key::new(ns, Kind::Name, name))?;
+        let wanted = || (spec.processes.iter()).filter(|it| only.is_none_or(|only| *it == only));
         let running = |name: &String| table.upstreams.get(&Key::new(ns, Kind::Process, name));
-        let mut upstreams = Vec::from_iter(spec.processes.iter().filter_map(running).cloned());
+        let mut upstreams = Vec::from_iter(wanted().filter_map(running).cloned());
         // A plain count would fall into step with a client that alternates between two names.
         table.turn = table.turn.wrapping_mul(1_103_515_245).wrapping_add(12_345);
         let first = (table.turn >> 16).checked_rem(upstreams.len()).unwrap_or(0);
@@ -60,7 +78,7 @@ impl Names {
         Some(Named {
             upstreams,
             ports: spec.ports.clone(),
-            expects_processes: !spec.processes.is_empty(),
+            expects_processes: wanted().next().is_some(),
         })
     }
 }

@@ -20,9 +20,9 @@ pub async fn run(unit: Unit, spec: BranchSpec) {
     let member = BRANCHES.join();
     while let Some(result) = unit.unless_stopped(look(&unit, &spec, &mut compared)).await {
         match result {
-            Ok(commit) => unit.update(|state| {
+            Ok((commit, branch)) => unit.update(|state| {
                 (state.phase, state.message) = (Phase::Ready, "resolved".into());
-                state.commit = Some(commit);
+                (state.commit, state.branch) = (Some(commit), branch);
             }),
             // That the branch is absent is an answer too, unlike a repository that cannot be read.
             Err(Error::NotFound(message)) => unit.update(|state| {
@@ -39,13 +39,13 @@ async fn look(
     unit: &Unit,
     spec: &BranchSpec,
     compared: &mut Option<(String, bool)>,
-) -> Result<String> {
+) -> Result<(String, Option<String>)> {
     let settings = unit.machine.settings_in(&unit.key.ns)?;
     let repository =
         Repository::locate(&settings, &unit.key.ns, &spec.origin, &spec.credentials).await?;
-    let head = repository.head(spec.branch.as_deref()).await?;
+    let (head, branch) = repository.head(spec.branch.as_deref()).await?;
     let Some(filter) = spec.filter.as_ref().filter(|filter| filter.since != head) else {
-        return Ok(head);
+        return Ok((head, branch));
     };
     let touches = match compared {
         Some((known, touches)) if *known == head => *touches,
@@ -64,5 +64,5 @@ async fn look(
             touches
         }
     };
-    Ok(if touches { head } else { filter.since.clone() })
+    Ok((if touches { head } else { filter.since.clone() }, branch))
 }

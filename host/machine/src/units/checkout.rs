@@ -14,6 +14,12 @@ use crate::workload::Watch;
 /// Long enough for a deploy's next steps to come first.
 const FLUSH_DELAY: Duration = Duration::from_secs(1);
 
+struct Files {
+    commit: String,
+    subject: String,
+    branch: Option<String>,
+}
+
 pub async fn run(unit: Unit, spec: CheckoutSpec, tree: Arc<Tree>) {
     // Git's packs and an image's layers are downloaded to scratch folders, which `fetch` adds.
     let space = (unit.machine.launcher.space).watch(&unit.key.ns, vec![tree.folder().into()], None);
@@ -22,9 +28,12 @@ pub async fn run(unit: Unit, spec: CheckoutSpec, tree: Arc<Tree>) {
     drop(space);
     if let (Some(fetched), Some(mut state)) = (fetched, unit.state()) {
         match fetched {
-            Ok((commit, digest)) => {
+            Ok((files, digest)) => {
                 (state.phase, state.message) = (Phase::Ready, "checked out".into());
-                (state.commit, state.subject) = commit.unzip();
+                if let Some(files) = files {
+                    (state.commit, state.subject) = (Some(files.commit), Some(files.subject));
+                    state.branch = files.branch;
+                }
                 state.digest = digest;
             }
             Err(error) => (state.phase, state.message) = (Phase::Failed, error.to_string()),
@@ -59,13 +68,13 @@ async fn within_budget<T>(
     Err(Error::Failed(message))
 }
 
-/// Returns the commit with its subject, and the image's digest.
+/// Also returns the image's digest.
 async fn fetch(
     unit: &Unit,
     spec: &CheckoutSpec,
     tree: &Tree,
     space: &Watch,
-) -> Result<(Option<(String, String)>, Option<String>)> {
+) -> Result<(Option<Files>, Option<String>)> {
     let launcher = &unit.machine.launcher;
     if let Some(cache) = &spec.cache {
         tree.hold_cache(cache).map_err(cannot("record the cache"))?;
@@ -85,10 +94,16 @@ async fn fetch(
             Repository::locate(&settings, &unit.key.ns, &spec.origin, &spec.credentials).await?;
         let scratch = launcher.scratch().map_err(cannot("create a folder"))?;
         space.add(&scratch.0);
-        repository
-            .check_out(spec, &scratch.0, &tree.files())
-            .await
-            .map(Some)
+        let target = tree.files();
+        let ((commit, subject), branch) =
+            tokio::try_join!(repository.check_out(spec, &scratch.0, &target), async {
+                Ok(repository.branch(spec.branch.as_deref()).await)
+            })?;
+        Result::Ok(Some(Files {
+            commit,
+            subject,
+            branch,
+        }))
     };
     let image = async {
         match &spec.image {

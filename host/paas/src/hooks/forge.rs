@@ -17,6 +17,7 @@ pub struct Delivery {
     pub news: News,
 }
 
+#[derive(Clone)]
 pub enum News {
     Push { branch: String, commit: String },
     BranchDeleted(String),
@@ -81,6 +82,7 @@ fn pull_request(pull: &Value) -> Option<News> {
         commit: text(&pull["head"]["sha"])?,
         request: PullRequest {
             number: pull["number"].as_u64()?,
+            branch: text(&pull["head"]["ref"]),
             // A fork that was deleted is null.
             fork: repository("head") != Some(repository("base")?),
             closed: pull["state"].as_str()? != "open",
@@ -95,6 +97,7 @@ fn merge_request(merge: &Value) -> Option<News> {
         commit: text(&merge["last_commit"]["id"])?,
         request: PullRequest {
             number: merge["iid"].as_u64()?,
+            branch: text(&merge["source_branch"]),
             fork: merge["source_project_id"].as_u64() != Some(merge["target_project_id"].as_u64()?),
             closed: matches!(merge["state"].as_str()?, "closed" | "merged"),
             updated_at: seconds(&merge["updated_at"])?,

@@ -16,7 +16,7 @@ use setpoint_engine::{Caller, Document, Edit, Engine, Error, Write};
 use setpoint_model::ObjectKey;
 use setpoint_store::Entry;
 
-use self::forge::News;
+use self::forge::{Delivery, News};
 use crate::objects::{DEPLOYS, SERVICES, Service};
 use crate::previews::Previews;
 
@@ -55,11 +55,58 @@ impl Hook {
         })
     }
 
+    /// The others that its Blueprint builds from the same repository. One delivery is news for them all.
+    fn siblings(&self, engine: &Engine) -> Result<Vec<Service>, Error> {
+        let url = |service: &Service| Some(service.spec.template.source.git.clone()?.url);
+        let owner = self.service.entry.owner.iter();
+        let blueprint = owner.filter(|owner| owner.resource() == "blueprints");
+        let children = blueprint.flat_map(|owner| engine.store().children(owner));
+        let services = children.filter(|it| it.key.resource() == SERVICES && !it.flags.deleting);
+        let mut all = services
+            .map(Service::parse)
+            .collect::<Result<Vec<_>, _>>()?;
+        all.retain(|other| other.uid() != self.service.uid() && url(other) == url(&self.service));
+        Ok(all)
+    }
+
+    /// Returns what was done, if anything.
+    async fn tell(
+        &self,
+        engine: &Engine,
+        service: &Service,
+        delivery: &Delivery,
+    ) -> Result<Option<String>, Error> {
+        let Some(source) = &service.spec.template.source.git else {
+            let message = "this Service has no spec.source.git for a webhook to be about";
+            return Err(Error::Conflict(message.into()));
+        };
+        let own = source.branch.as_ref().or(delivery.default_branch.as_ref());
+        let previews = Previews::of(engine, &self.caller, service);
+        match delivery.news.clone() {
+            News::Push { branch, commit } if own == Some(&branch) => self
+                .look_at_branch(engine, service, &commit)
+                .await
+                .map(Some),
+            News::Push { branch, .. } => previews.pushed(&branch, None).await,
+            News::BranchDeleted(branch) => previews.branch_deleted(&branch).await,
+            News::PullRequest(pull) => {
+                let is_into_own = own == Some(&pull.base);
+                previews.pull_request(pull, is_into_own).await
+            }
+            News::Other => Ok(None),
+        }
+    }
+
     /// The branch is read from the repository, so a delivery that is late or sent again does no harm.
-    async fn look_at_branch(&self, engine: &Engine, commit: &str) -> Result<String, Error> {
+    async fn look_at_branch(
+        &self,
+        engine: &Engine,
+        service: &Service,
+        commit: &str,
+    ) -> Result<String, Error> {
         let kind = engine.catalog().kind(SERVICES)?.clone();
         let patch = Document::Value(json!({"metadata": {"annotations": {PUSHED: commit}}}));
-        let (namespace, name) = (self.service.namespace(), self.service.name());
+        let (namespace, name) = (service.namespace(), service.name());
         let write = Write::new(&kind, namespace, name, Edit::Patch(patch));
         engine.write(&self.caller, write).await?;
         Ok(format!("{name} is looking at its branch"))
@@ -83,27 +130,15 @@ pub async fn git(
     }
     engine.throttle(&hook.caller)?;
     let delivery = forge::read(&parts.headers, &payload)?;
-    let Some(source) = &hook.service.spec.template.source.git else {
-        let message = "this Service has no spec.source.git for a webhook to be about";
-        return Err(Error::Conflict(message.into()).into());
+    let (siblings, mut done) = (hook.siblings(engine)?, Vec::new());
+    for service in [&hook.service].into_iter().chain(&siblings) {
+        done.extend(hook.tell(engine, service, &delivery).await?);
+    }
+    let result = match done.is_empty() {
+        true => "nothing to do".into(),
+        false => done.join("; "),
     };
-    let own = source.branch.as_ref().or(delivery.default_branch.as_ref());
-    let previews = Previews::of(engine, &hook.caller, &hook.service);
-    let result = match delivery.news {
-        News::Push { branch, commit } if own == Some(&branch) => {
-            Some(hook.look_at_branch(engine, &commit).await?)
-        }
-        News::Push { branch, .. } => previews.pushed(&branch, None).await?,
-        News::BranchDeleted(branch) => previews.branch_deleted(&branch).await?,
-        News::PullRequest(pull) => {
-            let is_into_own = own == Some(&pull.base);
-            previews.pull_request(pull, is_into_own).await?
-        }
-        News::Other => None,
-    };
-    Ok(Json(
-        json!({"result": result.as_deref().unwrap_or("nothing to do")}),
-    ))
+    Ok(Json(json!({"result": result})))
 }
 
 #[derive(Default, Deserialize)]

@@ -18,6 +18,7 @@ type Preview = Typed<PreviewSpec, PreviewStatus>;
 /// What was done, if anything.
 type Done = Result<Option<String>, Error>;
 
+#[derive(Clone)]
 pub struct Pull {
     /// The branch that it would be merged into.
     pub base: String,

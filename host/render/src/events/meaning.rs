@@ -111,7 +111,7 @@ pub fn of_instance(instance: Change, id: String) -> Vec<Meaning> {
     ])
 }
 
-pub fn of_job(job: Change) -> Vec<Meaning> {
+pub fn of_job(job: Change, deploy_id: Option<String>) -> Vec<Meaning> {
     let (purpose, id) = (Purpose::of(job.now), job.id("job"));
     let starts = job.at("/status/startedAt").makes(Value::is_string);
     let (ends, status) = (job.makes(has_ended), purpose.status(job.now));
@@ -119,6 +119,18 @@ pub fn of_job(job: Change) -> Vec<Meaning> {
         .then(|| json!({"evicted": false, "nonZeroExit": job.now["status"]["exitCode"]}));
     match purpose {
         Purpose::PreDeploy => Vec::new(),
+        Purpose::InitialHook => only([
+            (
+                starts,
+                "initial_deploy_hook_started",
+                json!({"deployId": deploy_id}),
+            ),
+            (
+                ends,
+                "initial_deploy_hook_ended",
+                json!({"deployId": deploy_id.unwrap_or_default(), "status": status}),
+            ),
+        ]),
         Purpose::OneOff => only([(
             ends,
             "job_run_ended",
@@ -157,7 +169,7 @@ pub fn of_deploy(deploy: Change, user: Option<String>) -> Vec<Meaning> {
     let (id, build, command) = (deploy.id("dep"), deploy.id("bld"), deploy.id("pdc"));
     let cause = spec["trigger"].as_str().unwrap_or_default();
     let trigger = json!({
-        "firstBuild": cause == "create",
+        "firstBuild": cause == "create" || status.now["number"] == 1,
         "envUpdated": cause == "secret",
         "manual": matches!(cause, "manual" | "api" | "restart"),
         "deployedByRender": false,

@@ -19,6 +19,7 @@ use setpoint_webhooks::Message;
 
 use self::meaning::{Change, Meaning};
 use crate::call::{Call, Sort, document, name_of};
+use crate::jobs::Purpose;
 use crate::listing::Listing;
 use crate::reply::{Refusal, Reply, Result};
 use crate::services::{gigabytes, service_id};
@@ -49,7 +50,7 @@ struct Event {
 impl Event {
     /// Render has these only in a service's list.
     fn is_only_listed(&self) -> bool {
-        self.r#type.starts_with("suspender_")
+        self.r#type.starts_with("suspender_") || self.r#type.starts_with("initial_deploy_hook_")
     }
 
     fn show(&self) -> Value {
@@ -142,7 +143,20 @@ async fn events_at(store: &Store, revision: Revision) -> Result<Vec<Event>, Erro
             let audit: Value = serde_json::from_str(&audit).unwrap_or_default();
             meaning::of_deploy(change, audit["user"].as_str().map(crate::owners::user_id))
         }
-        "jobs" => meaning::of_job(change),
+        "jobs" => {
+            let mut deploy = None;
+            if let Some(name) = now["status"]["deploy"].as_str()
+                && Purpose::of(&now) == Purpose::InitialHook
+            {
+                deploy = as_of(
+                    store,
+                    &Sort::DEPLOY.key(entry.key.namespace(), name),
+                    &entry,
+                )
+                .await?;
+            }
+            meaning::of_job(change, deploy.map(|deploy| Sort::DEPLOY.id(&deploy)))
+        }
         "scalers" => meaning::of_scaler(change),
         "instances" => {
             meaning::of_instance(change, instance_id(&service_id(&service), entry.key.name()))

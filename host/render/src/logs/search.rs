@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use paas_kinds::render;
 use paas_kinds::render::instance_id;
+use regex::{RegexSet, RegexSetBuilder};
 use serde_json::{Value, json};
 use setpoint_model::Digest;
 use setpoint_paas::{Line, LogQuery, Source};
@@ -16,6 +17,7 @@ use crate::services::service_id;
 /// The most pages of the log that one request reads.
 const MAX_PAGES: usize = 20;
 const PAGE: usize = 5000;
+const MAX_PATTERN_BYTES: usize = 256 << 10;
 
 /// In the order of their gravity, each with its other spellings.
 const LEVELS: [&[&str]; 8] = [
@@ -55,6 +57,26 @@ fn level(line: &Line) -> &'static str {
     }
 }
 
+/// None if all are plain text, which the machine finds faster. `*` is any text, and `/…/` a regular expression.
+fn patterns(texts: &[String]) -> Result<Option<RegexSet>> {
+    fn expression(text: &str) -> Option<&str> {
+        text.strip_prefix('/')?.strip_suffix('/')
+    }
+    if (texts.iter()).all(|text| expression(text).is_none() && !text.contains('*')) {
+        return Ok(None);
+    }
+    let translated = texts.iter().map(|text| match expression(text) {
+        Some(given) => given.into(),
+        None => Vec::from_iter(text.split('*').map(regex::escape)).join(".*"),
+    });
+    let set = RegexSetBuilder::new(translated)
+        .case_insensitive(true)
+        .size_limit(MAX_PATTERN_BYTES)
+        .build();
+    set.map(Some)
+        .map_err(|error| Refusal::invalid(format!("text: {error}")))
+}
+
 pub struct Search {
     pub namespace: String,
     pub query: LogQuery,
@@ -63,9 +85,10 @@ pub struct Search {
     /// The ids that were asked for, by the name of the Service or the Job.
     ids: BTreeMap<String, String>,
     pub services: Vec<String>,
-    /// The machine knows neither of these, so they are checked here.
+    /// The machine knows none of these, so they are checked here.
     instances: Vec<String>,
     levels: Vec<&'static str>,
+    patterns: Option<RegexSet>,
 }
 
 impl Search {
@@ -88,9 +111,12 @@ impl Search {
             sources.extend([App, Job, Build, Platform, Request]);
         }
         let texts = given.texts("text").into_iter();
+        let mut texts = Vec::from_iter(texts.map(|text| text.trim_matches('*').to_owned()));
+        let patterns = patterns(&texts)?;
+        texts.retain(|_| patterns.is_none());
         let query = LogQuery {
             sources,
-            texts: texts.map(|text| text.trim_matches('*').into()).collect(),
+            texts,
             methods: given.list("method"),
             hosts: given.list("host"),
             paths: given.list("path"),
@@ -122,6 +148,7 @@ impl Search {
             services: Vec::new(),
             instances,
             levels,
+            patterns,
         };
         let is_of_jobs = resources[0].starts_with("job-");
         for id in resources {
@@ -175,6 +202,7 @@ impl Search {
         let is_asked =
             |(name, id): &(&str, String)| *name == "instance" && self.instances.contains(id);
         (self.levels.is_empty() || self.levels.contains(&level(line)))
+            && self.patterns.iter().all(|set| set.is_match(&line.text))
             && (self.instances.is_empty() || self.labels(line).iter().any(is_asked))
     }
 
@@ -190,7 +218,8 @@ impl Search {
 
     /// Up to `limit` lines, and the time of the line that a next page starts with, if there may be one.
     pub async fn page(&self, call: &Call, limit: usize) -> Result<(Vec<Line>, Option<Timestamp>)> {
-        let is_sifted = !self.levels.is_empty() || !self.instances.is_empty();
+        let is_sifted =
+            !self.levels.is_empty() || !self.instances.is_empty() || self.patterns.is_some();
         let (mut query, mut lines, mut reached) = (self.query.clone(), Vec::new(), None);
         query.limit = Some(if is_sifted { PAGE } else { limit + 1 });
         for _ in 0..MAX_PAGES {

@@ -249,17 +249,18 @@ impl Details {
         let resources = &draft.object["spec"]["resources"];
         let is_as_read = |plan: &&String| draft.stored.is_some() && *plan == view::plan(resources);
         if let Some(plan) = self.plan.as_ref().filter(|plan| !is_as_read(plan)) {
-            let (_, cpu, memory) = render::PLANS
-                .iter()
-                .find(|(name, ..)| name == plan)
-                .ok_or_else(|| {
-                    let names = Vec::from_iter(render::PLANS.iter().map(|(name, ..)| *name));
-                    Refusal::invalid(format!(
-                        "serviceDetails.plan must be one of {}",
-                        names.join(", ")
-                    ))
-                })?;
-            draft.patch(&json!({"resources": {"cpu": cpu, "memory": memory}}));
+            let names = render::PLANS.iter().map(|(name, ..)| name);
+            let names = Vec::from_iter(names.chain(render::SIZES).copied());
+            let resources = render::resources(plan).filter(|_| names.contains(&plan.as_str()));
+            let resources = resources.ok_or_else(|| {
+                let names = names.join(", ");
+                Refusal::invalid(format!("serviceDetails.plan must be one of {names}"))
+            })?;
+            draft.patch(&json!({"resources": resources}));
+        }
+        if let Some(plan) = self.plan.as_deref() {
+            let size = Some(plan).filter(|plan| render::SIZES.contains(plan));
+            draft.annotate(render::PLAN, size);
         }
         match self.region.as_deref() {
             Some(region) if !render::REGIONS.contains(&region) => {

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::details::Details;
-use super::view::TYPES;
-use crate::call::{Call, Sort};
+use super::view::{TYPES, default_branch};
+use crate::call::{Call, Sort, document};
 use crate::edit::Draft;
 use crate::reply::{Refusal, Result};
 use crate::values::{Change, Given, Shelf};
@@ -172,7 +172,15 @@ impl Form {
         let holder = ["git", "hosted"]
             .into_iter()
             .find(|holder| source[holder].is_object());
-        for (field, given) in [("branch", &self.branch), ("rootDir", &self.root_dir)] {
+        // The default branch, sent back as it was read, is no change.
+        let is_as_read = |given: &String| {
+            let stored = draft.stored.as_deref().map(document).unwrap_or_default();
+            holder.is_some_and(|holder| source[holder]["branch"].is_null())
+                && stored["spec"]["source"] == *source
+                && default_branch(&stored) == given
+        };
+        let branch = self.branch.clone().filter(|given| !is_as_read(given));
+        for (field, given) in [("branch", &branch), ("rootDir", &self.root_dir)] {
             match (given, holder) {
                 (Some(given), Some(holder)) => {
                     draft.patch(&json!({"source": {field: null, holder: {field: or_none(given)}}}))

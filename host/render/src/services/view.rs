@@ -36,6 +36,11 @@ pub fn service_id(service: &Entry) -> String {
     render::service_id(is_cron, &service.metadata().uid)
 }
 
+/// Known once the Service is live.
+pub fn default_branch(service: &Value) -> &Value {
+    &service["status"]["memory"]["live"]["branch"]
+}
+
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -95,7 +100,7 @@ impl Render {
             "ownerId": self.owner_id(namespace),
             "environmentId": metadata.annotations.get(render::ENVIRONMENT),
             "repo": repository["url"],
-            "branch": repository["branch"],
+            "branch": repository.get("branch").unwrap_or(default_branch(&object)),
             "rootDir": text(repository.get("rootDir").unwrap_or(&source["rootDir"])),
             "imagePath": source["image"],
             "registryCredential": credential.map(|secret| json!({"id": Sort::CREDENTIAL.id(&secret), "name": name_of(&secret)})),
@@ -144,11 +149,16 @@ impl Render {
             return details;
         }
         let runtime = runtime(spec, status);
+        let size = metadata.annotations.get(render::PLAN).map(String::as_str);
+        let size = size.filter(|size| {
+            render::SIZES.contains(size)
+                && render::resources(size).as_ref() == spec.get("resources")
+        });
         let start = text(&spec["start"]["command"]);
         add(json!({
             "env": runtime,
             "runtime": runtime,
-            "plan": plan(&spec["resources"]),
+            "plan": size.unwrap_or(plan(&spec["resources"])),
             "region": metadata.annotations.get(render::REGION).map_or(render::REGIONS[0], String::as_str),
             "envSpecificDetails": match runtime {
                 "docker" | "image" => json!({"dockerCommand": start, "dockerContext": text(&build["context"]), "dockerfilePath": text(&build["dockerfile"])}),

@@ -173,7 +173,7 @@ impl Call {
         }
         let mut users = Vec::from_iter(holder.stored.clone());
         if holder.key.resource() == Sort::GROUP.resource {
-            users = self.door.linked(&holder.key);
+            users = crate::users::scan(self.engine().store(), &holder.key);
         } else {
             secret.annotate(DEPLOY_LATER, Some("true"));
         }

@@ -14,9 +14,9 @@ const RESOURCES: &str = "services databases envVarGroups";
 const ROOT: &str =
     "projects ungrouped buildSources previews previewsEnabled previewsExpireAfterDays version";
 const DATABASE: &str = "name databaseName user region plan diskSizeGB storageAutoscalingEnabled connectionPool \
-    previewPlan previewDiskSizeGB postgresMajorVersion highAvailability ipAllowList readReplicas";
+    previews previewPlan previewDiskSizeGB postgresMajorVersion highAvailability ipAllowList readReplicas";
 const KEY_VALUE: &str =
-    "type name region ipAllowList plan previewPlan maxmemoryPolicy persistenceMode";
+    "type name region ipAllowList plan previews previewPlan maxmemoryPolicy persistenceMode";
 
 /// Each `name` is that of an object, and each `title` is that name as it was written.
 #[derive(Debug, Default)]
@@ -109,6 +109,14 @@ impl File {
         keys
     }
 
+    /// The value of [`paas_kinds::ADOPTS`] that takes over the namesakes of all that it declares.
+    pub fn namesakes(&self) -> String {
+        let services = self.services.iter().map(|it| ("services", &it.name));
+        let groups = self.groups.iter().map(|it| ("envgroups", &it.name));
+        let all = services.chain(groups);
+        Vec::from_iter(all.map(|(resource, name)| format!("{resource}/{name}"))).join(",")
+    }
+
     /// The repositories and images that only an administrator may name.
     pub fn local_sources(&self) -> BTreeSet<&str> {
         let sources = self
@@ -130,6 +138,11 @@ impl File {
 impl<'a> Reading<'a> {
     pub fn warn(&mut self, place: &Place, key: &str, cause: impl Into<String>) {
         self.file.warnings.push(place.fault_at(key, cause));
+    }
+
+    /// Where Render lets any key pass, an unknown one is only a warning.
+    pub fn tolerate(&mut self, place: &Place, known: &str) {
+        self.file.warnings.extend(place.only(known).err());
     }
 
     /// The DNS label and the title of something that is declared here.

@@ -101,6 +101,7 @@ impl Reading<'_> {
     fn routes(&mut self, place: &Place) -> Result<Vec<Value>> {
         let mut found = Vec::new();
         for item in place.items("routes")? {
+            self.tolerate(&item, "type source destination");
             let r#type = match item.word("type")?.as_deref() {
                 Some("redirect") => PathRuleType::Redirect,
                 Some("rewrite") => PathRuleType::Rewrite,
@@ -126,6 +127,7 @@ impl Reading<'_> {
     fn headers(&mut self, place: &Place) -> Result<Vec<Value>> {
         let mut found = Vec::new();
         for item in place.items("headers")? {
+            self.tolerate(&item, "path name value");
             let lines = item
                 .text("value")?
                 .unwrap_or_default()

@@ -11,3 +11,4 @@ mod yaml;
 pub use file::{Environment, File, Group, Project, Store};
 pub use place::Fault;
 pub use service::{Code, Service};
+pub use variables::holder_of;

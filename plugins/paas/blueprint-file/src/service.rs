@@ -1,7 +1,7 @@
 //! One service, as a Service's spec.
 
-use paas_kinds::render::{PLANS, REGIONS, slug};
-use paas_kinds::{EnvValue, Quantity, Schedule, mount_path_fault};
+use paas_kinds::render::{REGIONS, resources, slug};
+use paas_kinds::{EnvValue, Schedule, mount_path_fault};
 use serde_json::{Value, json};
 
 use crate::file::{Reading, generation};
@@ -127,11 +127,12 @@ impl Reading<'_> {
                     place.fault_at("autoDeployTrigger", "expected commit, checksPass or off")
                 ),
         });
-        self.unused(
-            place,
-            "initialDeployHook",
-            "run it once with `setpoint job`",
-        );
+        match place.text("initialDeployHook")? {
+            Some(command) if spec["type"] != "static" => {
+                spec["afterFirstDeploy"]["command"] = command.into();
+            }
+            _ => self.unused(place, "initialDeployHook", "a static site runs no command"),
+        }
         if spec["type"] != "cron" {
             self.unused(place, "schedule", "only a cron service has one");
             return Ok(());
@@ -163,16 +164,18 @@ impl Reading<'_> {
         if let Some(seconds) = place.number("maxShutdownDelaySeconds")? {
             spec["shutdownGraceSeconds"] = seconds.min(3600).into();
         }
-        match place.word("plan")?.map(|plan| resources(&plan)) {
-            Some(Some(resources)) => spec["resources"] = resources,
-            Some(None) => self.warn(
-                place,
-                "plan",
-                "it is not known, so the default resources apply",
-            ),
-            None => {}
+        if let Some(resources) = self.plan(place, "plan")? {
+            spec["resources"] = resources;
         }
         Ok(())
+    }
+
+    fn plan(&mut self, place: &Place, key: &str) -> Result<Option<Value>> {
+        let found = place.word(key)?.map(|plan| resources(&plan));
+        if found == Some(None) {
+            self.unused(place, key, "there is no plan of this name");
+        }
+        Ok(found.flatten())
     }
 
     fn disk(&mut self, place: &Place, service: &str, spec: &mut Value) -> Result<()> {
@@ -234,6 +237,8 @@ impl Reading<'_> {
             count.inspect(|count| spec["replicas"] = json!(count));
             return Ok(());
         };
+        let keys = "minInstances maxInstances targetCPUPercent targetMemoryPercent";
+        self.tolerate(&scaling, keys);
         let min = scaling.number("minInstances")?.unwrap_or(1).max(1);
         let max = scaling.number("maxInstances")?.unwrap_or(min).max(min);
         spec["replicas"] = min.into();
@@ -263,14 +268,13 @@ impl Reading<'_> {
             .flag("pullRequestPreviewsEnabled")?
             .filter(|enabled| *enabled);
         let (mut automatic, mut replicas) = (older.or(self.previews), None);
-        let why = "a preview has its service's resources";
-        self.unused(place, "previewPlan", why);
+        let mut resources = self.plan(place, "previewPlan")?;
         if let Some(previews) = place.part("previews", "generation plan numInstances")? {
             automatic = generation(&previews, automatic)?;
             replicas = previews
                 .number("numInstances")?
                 .filter(|_| spec["replicas"].is_number());
-            self.unused(&previews, "plan", why);
+            resources = self.plan(&previews, "plan")?.or(resources);
         }
         let Some(automatic) = automatic else {
             return Ok(());
@@ -287,18 +291,9 @@ impl Reading<'_> {
             "env": variables.in_previews,
             "envGroups": Vec::from_iter(variables.groups.iter().filter(is_shared)),
         });
+        if let Some(resources) = resources.filter(|_| spec["type"] != "static") {
+            spec["previews"]["resources"] = resources;
+        }
         Ok(())
     }
-}
-
-/// Of a plan such as `pro plus` or `2c-4g`.
-fn resources(plan: &str) -> Option<Value> {
-    let name = plan.replace([' ', '-'], "_");
-    if let Some((_, cpu, memory)) = PLANS.iter().find(|(known, ..)| *known == name) {
-        return Some(json!({"cpu": cpu, "memory": memory}));
-    }
-    let (cpu, memory) = plan.split_once("c-")?;
-    let memory = memory.replace("mb", "Mi").replace('g', "Gi");
-    let [cpu, memory] = [cpu, &memory].map(|amount| amount.parse::<Quantity>().ok());
-    Some(json!({"cpu": cpu?, "memory": memory?}))
 }

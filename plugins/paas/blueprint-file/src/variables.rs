@@ -17,6 +17,13 @@ pub struct Variables {
     pub groups: Vec<String>,
 }
 
+/// The resource and the name of the object whose `sync: false` values this Secret has.
+pub fn holder_of(secret: &str) -> Option<(&'static str, &str)> {
+    let stem = secret.strip_suffix(".env")?;
+    let group = stem.strip_suffix(".group");
+    Some(group.map_or(("services", stem), |name| ("envgroups", name)))
+}
+
 fn secret(name: &str, key: &str, part: Option<UrlPart>) -> EnvValue {
     let (name, key) = (name.into(), key.into());
     let secret_ref = SecretRef { name, key, part };
@@ -40,8 +47,10 @@ impl Reading<'_> {
             }
             let (generate, sync) = (item.flag("generateValue")?, item.flag("sync")?);
             let value = if let Some(from) = item.get("fromDatabase") {
+                self.tolerate(&from, "name property");
                 self.part_of_store(&from, true)?
             } else if let Some(from) = item.get("fromService") {
+                self.tolerate(&from, "type name property envVarKey");
                 self.part_of_service(&from)?
             } else if let Some(text) = item.text("value")? {
                 EnvValue::Text(text.into())
@@ -53,6 +62,13 @@ impl Reading<'_> {
             } else {
                 secret(own, key, None)
             };
+            // A preview must not write to the real database, so it waits for one of its own.
+            if let EnvValue::Secret { secret_ref: store } = &value
+                && store.name != own
+            {
+                let copy = secret(&format!("{}.preview", store.name), &store.key, store.part);
+                found.in_previews.insert(key.into(), copy);
+            }
             found.env.insert(key.into(), value);
             if let Some(value) = item.get("previewValue") {
                 found
@@ -75,15 +91,10 @@ impl Reading<'_> {
             Some("user") => Some(UrlPart::User),
             Some("password") => Some(UrlPart::Password),
             Some("database") => Some(UrlPart::Database),
-            Some("hostport") => {
-                return Ok(secret(
-                    &self.store_name(title, is_database),
-                    "hostport",
-                    None,
-                ));
-            }
+            Some("hostport") => Some(UrlPart::Hostport),
             Some(_) => {
-                let cause = "expected connectionString, host, port, user, password or database";
+                let cause =
+                    "expected connectionString, host, port, hostport, user, password or database";
                 return Err(from.fault_at("property", cause));
             }
         };

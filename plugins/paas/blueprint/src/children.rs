@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use blueprint_file::{Code, File, Service};
-use paas_kinds::{DECLARED, declared, fingerprint, is_ssh, render, split_loose};
+use paas_kinds::{DECLARED, DECLARED_VERSION, declared, fingerprint, is_ssh, render, split_loose};
 use setpoint_sdk::prelude::*;
 
-use crate::{Pass, UNKNOWN};
+use crate::{Pass, STANDALONE, UNKNOWN};
 
-/// On a child: identifies what the file called for when it was written.
-pub const VERSION: &str = "setpoint/declared-version";
 /// The Secret for an SSH URL, unless the Blueprint has one for it.
 const DEPLOY_KEY: &str = "deploy-key";
 
@@ -51,7 +49,7 @@ impl Pass<'_> {
                 );
             }
             // Another name would be another, empty disk.
-            if let Some(stored) = self.child("Service", &it.name)
+            if let Some(stored) = self.existing("Service", &it.name)
                 && let Some(name) = stored.spec["disk"].get("name")
                 && let Some(disk) = spec.get_mut("disk")
             {
@@ -66,7 +64,8 @@ impl Pass<'_> {
     fn share(&mut self, kind: &str, name: &str, title: &str, spec: Value) -> Option<String> {
         let found = self.find(kind, name);
         if found.is_none() || self.child(kind, name).is_some() {
-            self.add(kind, name, json!({render::NAME: title}), spec);
+            let metadata = json!({"name": name, "annotations": {render::NAME: title}});
+            self.add(kind, metadata, spec);
         }
         found
             .map(|found| found.metadata.uid.clone())
@@ -74,7 +73,7 @@ impl Pass<'_> {
     }
 
     /// The Service whose hosted repository the others share. It stays the same while it is declared.
-    fn host<'f>(&self, file: &'f File) -> Option<&'f String> {
+    fn host<'f>(&mut self, file: &'f File) -> Option<&'f String> {
         let is_local = |service: &&Service| {
             service
                 .code
@@ -83,7 +82,7 @@ impl Pass<'_> {
         };
         let has_repository = |name: &&String| {
             let hosted = self
-                .child("Service", name)
+                .existing("Service", name)
                 .map(|stored| &stored.spec["source"]["hosted"]);
             hosted.is_some_and(|hosted| hosted.is_object() && hosted["service"].is_null())
         };
@@ -125,21 +124,36 @@ impl Pass<'_> {
         labels: &[(&str, Option<String>)],
         mut spec: Value,
     ) {
-        let stored = self.child(kind, name);
-        let mut annotations = stored
-            .map(|it| it.metadata.annotations.clone())
-            .unwrap_or_default();
-        annotations.insert(VERSION.into(), fingerprint(&spec));
-        let before = annotations.insert(DECLARED.into(), declared(&spec));
+        let stored = self.existing(kind, name);
+        let before = stored.map(|it| it.metadata.clone()).unwrap_or_default();
+        let mut annotations = before.annotations;
+        annotations.remove(STANDALONE);
+        let was_declared = annotations.get(DECLARED).map_or("", String::as_str);
+        let loose = stored.map_or(Value::Null, |it| split_loose(&it.spec, was_declared).1);
+        self.spare(&mut spec["env"], &loose["env"]);
+        annotations.insert(DECLARED_VERSION.into(), fingerprint(&spec));
+        annotations.insert(DECLARED.into(), declared(&spec));
         for (key, value) in labels {
             annotations.extend(value.clone().map(|value| (key.to_string(), value)));
         }
-        if let Some(stored) = stored {
-            let (_, loose) = split_loose(&stored.spec, &before.unwrap_or_default());
-            fill(&mut spec["env"], &loose["env"]);
-            fill(&mut spec, &loose);
-        }
-        self.add(kind, name, json!(annotations), spec);
+        fill(&mut spec["env"], &loose["env"]);
+        fill(&mut spec, &loose);
+        let metadata = json!({"name": name, "labels": before.labels, "annotations": annotations});
+        self.add(kind, metadata, spec);
+    }
+
+    /// `generateValue` and `sync: false` leave a variable alone that its user has set.
+    fn spare(&mut self, env: &mut Value, set: &Value) {
+        let Value::Object(env) = env else { return };
+        env.retain(|variable, value| {
+            let secret = value["secretRef"]["name"].as_str();
+            let own = secret.filter(|name| blueprint_file::holder_of(name).is_some());
+            let is_kept = set.get(variable).is_some_and(|set| set != value)
+                && (own.is_some() || value["generate"] == true);
+            let unneeded = own.filter(|_| is_kept);
+            (self.spared).extend(unneeded.map(|name| (name.into(), variable.clone())));
+            !is_kept
+        });
     }
 }
 

@@ -4,6 +4,8 @@ mod children;
 mod report;
 mod sync;
 
+use std::collections::BTreeSet;
+
 use blueprint_file::File;
 use paas_kinds::{API_VERSION, BlueprintSpec, BlueprintStatus};
 use setpoint_sdk::prelude::*;
@@ -11,11 +13,15 @@ use setpoint_sdk::prelude::*;
 /// What a plan has in place of a text that exists only later.
 const UNKNOWN: &str = "known-after-apply";
 
+const STANDALONE: &str = "setpoint/standalone";
+
 struct Pass<'a> {
     request: &'a Compose,
     spec: BlueprintSpec,
     status: BlueprintStatus,
     answer: Composed,
+    /// Each Secret and key that is not needed, since its variable had a value before the file named it.
+    spared: BTreeSet<(String, String)>,
 }
 
 #[function]
@@ -25,6 +31,7 @@ fn compose(request: Compose) -> Result<Composed, Failure> {
         spec: request.composite.spec_as()?,
         status: request.composite.status_as()?,
         answer: request.pass_on(),
+        spared: BTreeSet::new(),
     };
     if pass.spec.disconnected {
         pass.let_go();
@@ -53,6 +60,11 @@ impl<'a> Pass<'a> {
         objects.find(|object| object.kind == kind && object.metadata.name == name)
     }
 
+    /// The child, or what is about to become it.
+    fn existing(&mut self, kind: &str, name: &str) -> Option<&'a Object> {
+        self.child(kind, name).or_else(|| self.find(kind, name))
+    }
+
     /// Any object of the namespace. The host calls again with what was asked for.
     fn find(&mut self, kind: &str, name: &str) -> Option<&'a Object> {
         let key = format!("{kind}/{name}");
@@ -70,8 +82,8 @@ impl<'a> Pass<'a> {
         self.request.required.get(&key)?.first()
     }
 
-    fn add(&mut self, kind: &str, name: &str, annotations: Value, spec: Value) {
-        let metadata = json!({"name": name, "annotations": annotations});
+    fn add(&mut self, kind: &str, metadata: Value, spec: Value) {
+        let name = metadata["name"].as_str().unwrap_or_default();
         let object =
             json!({"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec});
         self.answer
@@ -83,8 +95,9 @@ impl<'a> Pass<'a> {
     fn let_go(&mut self) {
         for Observed { object, .. } in &self.request.observed {
             if object.kind != "Branch" {
-                let annotations = json!({"setpoint/standalone": "true"});
-                self.add(&object.kind, &object.metadata.name, annotations, json!({}));
+                let metadata =
+                    json!({"name": object.metadata.name, "annotations": {STANDALONE: "true"}});
+                self.add(&object.kind, metadata, json!({}));
             }
         }
         let message = "what it made is no longer its own";

@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 
 use blueprint_file::File;
-use paas_kinds::fill_command;
+use paas_kinds::{DECLARED_VERSION as VERSION, fill_command};
 use setpoint_sdk::prelude::*;
 
 use crate::Pass;
-use crate::children::VERSION;
 
 const MAX_WARNINGS: usize = 50;
 
@@ -93,7 +92,7 @@ impl Pass<'_> {
 
     /// Each Secret and key that a service names, and that is not there.
     fn missing(&mut self, file: &File) -> BTreeSet<(String, String)> {
-        let mut wanted = file.secret_keys();
+        let mut wanted = &file.secret_keys() - &self.spared;
         wanted.retain(|(name, key)| {
             self.find("Secret", name)
                 .is_none_or(|secret| secret.spec["data"].get(key).is_none())

@@ -23,6 +23,7 @@ impl Pass<'_> {
             Ok(head) => head,
             Err(cause) => return Some(cause),
         };
+        self.status.branch = head.branch;
         let version = fingerprint(&head.content);
         let before = self.status.seen.replace(version.clone());
         if head.content.is_some() && head.content == self.status.content {
@@ -66,7 +67,7 @@ impl Pass<'_> {
         };
         // No Service has a dot in its name.
         let name = format!("{}.blueprint", self.request.composite.metadata.name);
-        self.add("Branch", &name, json!({}), json!(spec));
+        self.add("Branch", json!({"name": name}), json!(spec));
         let is_current = |branch: &&Object| {
             branch
                 .spec

@@ -34,7 +34,7 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
                 if let Some((path, head)) =
                     object.spec["file"].as_str().zip(state.commit.clone()) =>
             {
-                crate::branch_file::survey(object, object.spec.parse()?, path, head)?
+                crate::branch_file::survey(object, object.spec.parse()?, path, head, state.branch)?
             }
             Phase::Ready => Survey::new(
                 BranchStatus {

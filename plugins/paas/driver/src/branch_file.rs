@@ -13,6 +13,7 @@ pub fn survey(
     spec: BranchSpec,
     path: &str,
     head: String,
+    branch: Option<String>,
 ) -> Result<Survey, Failure> {
     let (name, wanted) = (&object.metadata.name, format!("{}-{head}", tag(object)));
     let (earlier, checkout): (BranchStatus, _) =
@@ -38,6 +39,7 @@ pub fn survey(
             Phase::Ready => match read(name, path) {
                 Ok(content) => resolved(BranchStatus {
                     commit: Some(head),
+                    branch,
                     content,
                     read: Some(wanted),
                 }),
@@ -52,7 +54,7 @@ pub fn survey(
         _ => {
             let checkout = CheckoutSpec {
                 origin: origin(&spec.repository)?,
-                branch: spec.repository.branch,
+                branch,
                 commit: Some(head),
                 credentials: spec.repository.credentials,
                 image: None,

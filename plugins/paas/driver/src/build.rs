@@ -1,7 +1,7 @@
 //! Build: check out, detect, run the job, and find what it made.
 
-use paas_kinds::render::GIT_COMMIT;
-use paas_kinds::{Artifact, BuildSpec, BuildStatus, DOCKER, EnvValue, IN_IMAGE, Launch, Recipe};
+use paas_kinds::render::add_fetched;
+use paas_kinds::{Artifact, BuildSpec, BuildStatus, DOCKER, IN_IMAGE, Launch, Recipe};
 use setpoint_sdk::machine::{CheckoutSpec, JobSpec, Kind, Origin, Phase, Spec, State};
 use setpoint_sdk::prelude::*;
 
@@ -129,6 +129,7 @@ impl Build<'_> {
 
     fn build(&mut self, checkout: State) -> Result<Outcome, Failure> {
         self.status.commit = checkout.commit;
+        self.status.branch = checkout.branch;
         self.status.subject = Some(checkout.subject.unwrap_or_default());
         if let Some((image, digest)) = self.spec.image.as_ref().zip(checkout.digest) {
             self.status.image = Some(images::name(image)?.pinned(&digest));
@@ -190,8 +191,8 @@ impl Build<'_> {
             Unit::Current(_) | Unit::Stopping => {}
             Unit::Due => {
                 let mut env = self.spec.env.clone();
-                let commit = EnvValue::Text(self.status.commit.clone().unwrap_or_default());
-                env.entry(GIT_COMMIT.into()).or_insert(commit);
+                let BuildStatus { commit, branch, .. } = &self.status;
+                add_fetched(&mut env, commit.as_ref(), branch.as_ref());
                 let job = JobSpec {
                     command: command(
                         &self.object.metadata.name,

@@ -48,6 +48,7 @@ fn value(given: &EnvValue) -> Option<machine::EnvValue> {
         None => return Some(machine::EnvValue::Secret(secret)),
         Some(UrlPart::Host) => machine::UrlPart::Host,
         Some(UrlPart::Port) => machine::UrlPart::Port,
+        Some(UrlPart::Hostport) => machine::UrlPart::Hostport,
         Some(UrlPart::User) => machine::UrlPart::User,
         Some(UrlPart::Password) => machine::UrlPart::Password,
         Some(UrlPart::Database) => machine::UrlPart::Database,

@@ -3,7 +3,8 @@
 use std::mem;
 
 use paas_kinds::{
-    DEPLOY_LATER, DeploySpec, DeployStatus, Phase, Share, Template, Trigger, fingerprint,
+    DECLARED_VERSION, DEPLOY_LATER, DeploySpec, DeployStatus, Phase, Share, Template, Trigger,
+    fingerprint,
 };
 use setpoint_sdk::Truth;
 
@@ -44,6 +45,8 @@ impl Pass<'_> {
         // A later write that leaves the template alone, such as scaling, does not end the wait.
         let still_waits = self.memory.held.take().is_some_and(|held| held == template)
             && self.service.annotations.contains_key(DEPLOY_LATER);
+        let declared = self.service.annotations.get(DECLARED_VERSION).cloned();
+        let before = mem::replace(&mut self.memory.declared, declared.clone());
         if self.memory.spec_fingerprint == template {
             return;
         }
@@ -51,6 +54,7 @@ impl Pass<'_> {
             self.memory.held = Some(template);
         } else if !self.spec.suspended {
             let trigger = match self.latest {
+                _ if declared.is_some() && declared != before => Trigger::Blueprint,
                 Some(_) => Trigger::Update,
                 None => Trigger::Create,
             };
@@ -185,7 +189,7 @@ impl Pass<'_> {
     /// Without `autoDeploy`, a changed setting must not bring new commits with it.
     fn commit_to_stay_at(&self, trigger: Trigger) -> Option<&String> {
         let live = &self.history.live()?.status;
-        let stays = trigger == Trigger::Update
+        let stays = matches!(trigger, Trigger::Update | Trigger::Blueprint)
             && !self.spec.auto_deploy
             && live.template.source == self.spec.template.source;
         live.commit.as_ref().filter(|_| stays)

@@ -55,7 +55,7 @@ pub fn variables(service: &Metadata, template: &Template, gateway: Option<&str>)
         ),
         ("RENDER_SERVICE_TYPE", r#type.into()),
         (
-            "RENDER_GIT_BRANCH",
+            render::GIT_BRANCH,
             repository.branch.clone().unwrap_or_default(),
         ),
         ("RENDER_GIT_REPO_SLUG", parts.join("/")),
@@ -93,12 +93,12 @@ impl Deploy {
             .collect()
     }
 
-    /// Its Build has the commit from the driver, which is the first to know it.
+    /// Its Build has the commit and the branch from the driver, which is the first to know them.
     pub fn app_env(&self) -> Env {
         let mut env = self.build_env();
         if !self.config().platform.is_empty() {
-            let commit = EnvValue::Text(self.status.commit.clone().unwrap_or_default());
-            env.entry(render::GIT_COMMIT.into()).or_insert(commit);
+            let status = &self.status;
+            render::add_fetched(&mut env, status.commit.as_ref(), status.branch.as_ref());
         }
         env
     }

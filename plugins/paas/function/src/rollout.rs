@@ -182,6 +182,7 @@ impl Pass<'_> {
         if build.status.commit.is_some() {
             deploy.status.commit.clone_from(&build.status.commit);
             deploy.status.subject.clone_from(&build.status.subject);
+            deploy.status.branch = deploy.status.branch.take().or(build.status.branch.clone());
         }
         if build.status.image.is_some() {
             deploy.status.image.clone_from(&build.status.image);

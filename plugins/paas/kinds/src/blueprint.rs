@@ -11,15 +11,24 @@ pub const MAX_BLUEPRINT_BYTES: usize = 128 << 10;
 /// On a Blueprint's Service or group: what its file sets, as `FIELD` and `env.NAME` with commas between.
 pub const DECLARED: &str = "setpoint/declared";
 
+/// On the same: identifies what the file called for when it was written.
+pub const DECLARED_VERSION: &str = "setpoint/declared-version";
+
+/// On a Blueprint: the objects that it takes over if they are nobody's, as `RESOURCE/NAME` with commas between.
+pub const ADOPTS: &str = "setpoint/adopts";
+
 /// The fields that are the user's for as long as the file does not set them, as each variable is.
-pub const LOOSE: [&str; 12] = [
+pub const LOOSE: [&str; 15] = [
     "autoscaling",
     "canary",
     "deployTimeoutSeconds",
+    "disk",
     "domains",
+    "envGroups",
     "headers",
     "hooks",
     "replicas",
+    "resources",
     "retain",
     "routes",
     "scaleToZero",
@@ -77,6 +86,9 @@ pub struct BlueprintStatus {
     /// The text of the file that is in force.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
+    /// The branch that the file is read from, once known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// The Secret keys that its services wait for, each as SECRET/KEY.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<String>,
@@ -130,6 +142,19 @@ pub fn split_loose(spec: &Value, declared: &str) -> (Value, Value) {
         }
     }
     (held, loose)
+}
+
+/// Why a plan's Blueprint could not write its objects. One that the plan only wakes has its own troubles.
+pub fn refusal_in(plan: &Value) -> Option<&str> {
+    let of_blueprints = |list: &str| {
+        let items = plan[list].as_array().into_iter().flatten();
+        items.filter(|item| item["kind"] == "Blueprint")
+    };
+    let changed = Vec::from_iter(of_blueprints("changes").map(|change| &change["name"]));
+    of_blueprints("problems")
+        .filter(|problem| changed.is_empty() || changed.contains(&&problem["name"]))
+        .filter_map(|problem| problem["message"].as_str())
+        .find(|message| is_refusal(message))
 }
 
 /// Whether a Blueprint's `Synced` message says that one of its own objects was refused, so that none was written.

@@ -36,6 +36,9 @@ pub struct BranchStatus {
     /// The commit at the head.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The branch that the file was read from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// The file's text, if the commit has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
@@ -85,6 +88,9 @@ pub struct BuildStatus {
     /// The commit that was fetched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The branch that the source names, or else the repository's default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// The first line of the commit's message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,

@@ -116,6 +116,9 @@ pub struct DeployStatus {
     /// The commit, once known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The branch that the source names, or else the repository's default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// The first line of the commit's message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,

@@ -42,6 +42,7 @@ pub struct SecretRef {
 pub enum UrlPart {
     Host,
     Port,
+    Hostport,
     User,
     Password,
     Database,
@@ -109,7 +110,7 @@ fn reference(fields: &Map<String, Value>) -> Result<EnvValue, &'static str> {
             .ok()
             .filter(|secret| !secret.name.is_empty() && !secret.key.is_empty())
             .map(|secret_ref| EnvValue::Secret { secret_ref })
-            .ok_or("a secretRef has a name, a key, and optionally a part: host, port, user, password or database"),
+            .ok_or("a secretRef has a name, a key, and optionally a part: host, port, hostport, user, password or database"),
         Some(("serviceRef", inner)) => ServiceRef::deserialize(inner)
             .ok()
             .filter(|it| !it.name.is_empty() && it.property.is_some() != it.env_var.is_some())

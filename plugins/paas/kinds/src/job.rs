@@ -41,6 +41,7 @@ pub enum JobTrigger {
     Manual,
     Schedule,
     PreDeploy,
+    AfterFirstDeploy,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

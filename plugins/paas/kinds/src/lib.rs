@@ -29,8 +29,8 @@ mod share;
 mod source;
 
 pub use blueprint::{
-    BlueprintSpec, BlueprintStatus, BlueprintSync, DECLARED, MAX_BLUEPRINT_BYTES, declared,
-    is_refusal, split_loose,
+    ADOPTS, BlueprintSpec, BlueprintStatus, BlueprintSync, DECLARED, DECLARED_VERSION,
+    MAX_BLUEPRINT_BYTES, declared, is_refusal, refusal_in, split_loose,
 };
 pub use builder::{BuilderSpec, DOCKER, HOST_RUNTIMES};
 pub use canary::CanarySettings;

@@ -19,6 +19,9 @@ pub struct Previews {
     /// How many instances each runs.
     #[schemars(range(min = 1, max = 100))]
     pub replicas: u32,
+    /// What each instance may use, in place of the Service's resources.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resources: Option<crate::Resources>,
     /// Variables that replace or add to the Service's own.
     #[schemars(extend("maxProperties" = 500))]
     pub env: Env,
@@ -35,6 +38,7 @@ impl Default for Previews {
             branches: false,
             expire_after_seconds: 7 * 24 * 3600,
             replicas: 1,
+            resources: None,
             env: Env::new(),
             secrets: Vec::new(),
             env_groups: Vec::new(),
@@ -79,6 +83,10 @@ pub struct PreviewSpec {
 pub struct PullRequest {
     /// Its number at the forge.
     pub number: u64,
+    /// The branch that it proposes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024))]
+    pub branch: Option<String>,
     /// It comes from another repository, so only approvedCommit runs.
     pub fork: bool,
     /// It was closed or merged.

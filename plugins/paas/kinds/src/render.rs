@@ -1,15 +1,20 @@
 //! Render's ids, names and plans. The door under `/v1` and the plugins must agree on them.
 
-use crate::fingerprint;
+use serde_json::{Value, json};
+
+use crate::{Env, EnvValue, Quantity, fingerprint};
 
 /// The name as its owner wrote it, where that is no DNS label or was changed later.
 pub const NAME: &str = "render/name";
 /// A label for Render's clients. Everything runs in one place.
 pub const REGION: &str = "render/region";
+/// The plan that was asked for, where that is one of [`SIZES`].
+pub const PLAN: &str = "render/plan";
 /// The id of the Environment that a Service or a group is in.
 pub const ENVIRONMENT: &str = "render/environment";
 
-pub const GIT_COMMIT: &str = "RENDER_GIT_COMMIT";
+const GIT_COMMIT: &str = "RENDER_GIT_COMMIT";
+pub const GIT_BRANCH: &str = "RENDER_GIT_BRANCH";
 
 /// Each plan's cores and memory.
 pub const PLANS: &[(&str, &str, &str)] = &[
@@ -24,7 +29,48 @@ pub const PLANS: &[(&str, &str, &str)] = &[
     ("pro_ultra", "8", "32Gi"),
 ];
 
+/// The plans that are named for their cores and memory.
+pub const SIZES: &[&str] = &[
+    "0.5c-512mb",
+    "1c-2g",
+    "2c-4g",
+    "2c-8g",
+    "2c-16g",
+    "4c-8g",
+    "4c-16g",
+    "4c-32g",
+    "8c-16g",
+    "8c-32g",
+    "8c-64g",
+    "12c-24g",
+    "12c-48g",
+    "12c-96g",
+];
+
 pub const REGIONS: &[&str] = &["oregon", "ohio", "virginia", "frankfurt", "singapore"];
+
+/// The resources of a plan such as `pro plus` or `2c-4g`.
+pub fn resources(plan: &str) -> Option<Value> {
+    let name = plan.replace([' ', '-'], "_");
+    if let Some((_, cpu, memory)) = PLANS.iter().find(|(known, ..)| *known == name) {
+        return Some(json!({"cpu": cpu, "memory": memory}));
+    }
+    let (cpu, memory) = plan.split_once("c-")?;
+    let memory = memory.replace("mb", "Mi").replace('g', "Gi");
+    let [cpu, memory] = [cpu, &memory].map(|amount| amount.parse::<Quantity>().ok());
+    Some(json!({"cpu": cpu?, "memory": memory?}))
+}
+
+/// Adds the variables that are known only once the source is fetched.
+pub fn add_fetched(env: &mut Env, commit: Option<&String>, branch: Option<&String>) {
+    let commit = EnvValue::Text(commit.cloned().unwrap_or_default());
+    env.entry(GIT_COMMIT.into()).or_insert(commit);
+    if let (Some(EnvValue::Text(named)), Some(branch)) = (env.get_mut(GIT_BRANCH), branch)
+        && named.is_empty()
+    {
+        named.clone_from(branch);
+    }
+}
 
 /// A prefix, a dash and the first 100 bits of a uid as 20 of `[0-9a-v]`.
 pub fn id(prefix: &str, uid: &str) -> String {

@@ -34,6 +34,9 @@ pub struct ServiceSpec {
     #[serde(default = "default_deploy_timeout")]
     #[schemars(range(min = 1, max = 86400))]
     pub deploy_timeout_seconds: u32,
+    /// Runs once as a Job, when the Service is live for the first time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_first_deploy: Option<crate::PreDeploy>,
     /// The keys of its webhook and its deploy hook.
     #[serde(default, skip_serializing_if = "is_default")]
     pub hooks: crate::Hooks,
@@ -252,6 +255,11 @@ pub struct Memory {
     /// Of the unfinished Deploy, which counts in the Quota whatever the spec says by now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<crate::Footprint>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub was_live: bool,
+    /// The version of what its Blueprint declares, as it was last seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declared: Option<String>,
     /// A copy of the live Deploy's status.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub live: Option<DeployStatus>,

@@ -44,6 +44,10 @@ pub fn check_service(spec: &Value) -> Vec<Violation> {
         let message = "a static site has no pre-deploy step; add the command to build.command";
         found.push(Violation::new("spec.preDeploy", message));
     }
+    if is_site && spec["afterFirstDeploy"].is_object() {
+        let message = "a static site runs no command; remove this";
+        found.push(Violation::new("spec.afterFirstDeploy", message));
+    }
     if !is_cron {
         return found;
     }

@@ -37,6 +37,12 @@ pub fn children(
         spec["env"][variable] = json!(value);
     }
     spec["env"]["IS_PULL_REQUEST"] = "true".into();
+    if let Some(branch) = (preview.pull_request.as_ref()).and_then(|pull| pull.branch.as_ref()) {
+        spec["env"][paas_kinds::render::GIT_BRANCH] = json!(branch);
+    }
+    if let Some(resources) = settings.resources {
+        spec["resources"] = json!(resources);
+    }
 
     let object = |kind: &str, spec: Value| {
         let metadata = json!({"name": name, "labels": {"setpoint/preview-of": preview.service}});

@@ -1,6 +1,7 @@
 //! The Preview planner: a copy of a Service, for as long as it is wanted.
 
 mod copy;
+mod siblings;
 
 use paas_kinds::{API_VERSION, BRANCH_GONE, PreviewSpec, PreviewStatus, Previews, ServiceStatus};
 use setpoint_sdk::Truth;
@@ -79,6 +80,9 @@ pub fn compose(request: &Compose) -> Result<Composed, Failure> {
         Some(base) => {
             if !is_fork || trusted.is_some() {
                 let name = &preview.metadata.name;
+                let mut env = siblings::references(request, &mut answer, base, &spec);
+                env.extend(settings.env.clone());
+                let settings = Previews { env, ..settings };
                 let disk = of_kind(&request.observed, "Disk").next();
                 answer.desired.children =
                     copy::children(name, base, &settings, &spec, trusted, disk);

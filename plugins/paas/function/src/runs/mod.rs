@@ -2,6 +2,7 @@
 
 mod cron;
 mod disk;
+mod first_deploy;
 mod job;
 mod pre_deploy;
 mod queue;
@@ -74,6 +75,7 @@ impl Pass<'_> {
     /// The last step but the report, when it is known what is live.
     pub fn run_jobs(&mut self, answer: &mut Composed) {
         self.follow_schedule();
+        self.follow_first_deploy();
         self.stop_unwanted_jobs();
         self.start_jobs();
         self.note_last_run();

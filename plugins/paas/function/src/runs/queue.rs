@@ -21,6 +21,7 @@ impl Job {
     pub fn lane(&self) -> Option<&'static str> {
         match (self.spec.trigger, &self.spec.command) {
             (JobTrigger::PreDeploy, _) => Some("preDeploy"),
+            (JobTrigger::AfterFirstDeploy, _) => Some("afterFirstDeploy"),
             (_, None) => Some(CRON_LANE),
             (_, Some(_)) => None,
         }
