@@ -17,6 +17,8 @@
 //! # Ok::<(), Failure>(())
 //! ```
 
+use std::collections::BTreeMap;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -30,6 +32,45 @@ const QUOTED_CHARS: usize = 300;
 
 /// A text, a secret, or an array of [`Part`]s.
 pub struct Text(pub Vec<Part>);
+
+impl Text {
+    /// JSON in which the value at each of these pointers is a secret, as a string. The body must have those places.
+    pub fn json(body: &Value, secrets: &BTreeMap<&str, SecretRef>) -> Self {
+        let mut text = Self(Vec::new());
+        text.push_json(body, "", secrets);
+        text
+    }
+
+    fn push_json(&mut self, value: &Value, path: &str, secrets: &BTreeMap<&str, SecretRef>) {
+        if let Some(secret) = secrets.get(path) {
+            let secret = Part::JsonSecret(secret.clone());
+            return self.0.extend(["\"".into(), secret, "\"".into()]);
+        }
+        let holds_secret = secrets.keys().any(|secret| secret.starts_with(path));
+        let comma = |index| if index == 0 { "" } else { "," };
+        match value {
+            Value::Object(fields) if holds_secret => {
+                self.0.push("{".into());
+                for (index, (name, field)) in fields.iter().enumerate() {
+                    let quoted = Value::from(name.as_str());
+                    self.0.push(format!("{}{quoted}:", comma(index)).into());
+                    let step = name.replace('~', "~0").replace('/', "~1");
+                    self.push_json(field, &format!("{path}/{step}"), secrets);
+                }
+                self.0.push("}".into());
+            }
+            Value::Array(items) if holds_secret => {
+                self.0.push("[".into());
+                for (index, item) in items.iter().enumerate() {
+                    self.0.push(comma(index).into());
+                    self.push_json(item, &format!("{path}/{index}"), secrets);
+                }
+                self.0.push("]".into());
+            }
+            _ => self.0.push(value.to_string().into()),
+        }
+    }
+}
 
 impl<P: Into<Part>> From<P> for Text {
     fn from(part: P) -> Self {

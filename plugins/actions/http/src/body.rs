@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use setpoint_sdk::http::Part;
+use setpoint_sdk::http::Text;
 use setpoint_sdk::prelude::*;
 
 use crate::Secret;
 
 type Secrets = BTreeMap<String, Secret>;
 
-pub fn parts(body: Option<&Value>, secrets: &Secrets) -> Result<Option<Vec<Part>>, Failure> {
+pub fn text(body: Option<&Value>, secrets: &Secrets) -> Result<Option<Text>, Failure> {
     if body.is_none() && secrets.is_empty() {
         return Ok(None);
     }
@@ -26,36 +26,8 @@ pub fn parts(body: Option<&Value>, secrets: &Secrets) -> Result<Option<Vec<Part>
         };
         fields.insert(name.replace("~1", "/").replace("~0", "~"), Value::Null);
     }
-    let mut parts = Vec::new();
-    write(&body, "", secrets, &mut parts);
-    Ok(Some(parts))
-}
-
-fn write(value: &Value, path: &str, secrets: &Secrets, parts: &mut Vec<Part>) {
-    if let Some(Secret { name, key }) = secrets.get(path) {
-        let secret = Part::JsonSecret(SecretRef::new(name, key));
-        return parts.extend(["\"".into(), secret, "\"".into()]);
-    }
-    let holds_secret = secrets.keys().any(|secret| secret.starts_with(path));
-    let comma = |index| if index == 0 { "" } else { "," };
-    match value {
-        Value::Object(fields) if holds_secret => {
-            parts.push("{".into());
-            for (index, (name, field)) in fields.iter().enumerate() {
-                parts.push(format!("{}{}:", comma(index), json!(name)).into());
-                let step = name.replace('~', "~0").replace('/', "~1");
-                write(field, &format!("{path}/{step}"), secrets, parts);
-            }
-            parts.push("}".into());
-        }
-        Value::Array(items) if holds_secret => {
-            parts.push("[".into());
-            for (index, item) in items.iter().enumerate() {
-                parts.push(comma(index).into());
-                write(item, &format!("{path}/{index}"), secrets, parts);
-            }
-            parts.push("]".into());
-        }
-        _ => parts.push(value.to_string().into()),
-    }
+    let references = secrets
+        .iter()
+        .map(|(path, Secret { name, key })| (path.as_str(), SecretRef::new(name, key)));
+    Ok(Some(Text::json(&body, &references.collect())))
 }

@@ -4,7 +4,7 @@ mod body;
 
 use std::collections::BTreeMap;
 
-use setpoint_sdk::http::{Part, Request, Response, Text};
+use setpoint_sdk::http::{Part, Request, Response};
 use setpoint_sdk::prelude::*;
 
 /// A larger body is left out of the output.
@@ -79,8 +79,8 @@ fn request(run: &Run<Input>) -> Result<Request, Failure> {
         ("idempotency-key", &*run.idempotency_key),
         ("accept", "application/json"),
     ];
-    if let Some(parts) = body::parts(input.body.as_ref(), &input.secret_fields)? {
-        request = request.body(Text(parts));
+    if let Some(text) = body::text(input.body.as_ref(), &input.secret_fields)? {
+        request = request.body(text);
         usual.push(("content-type", "application/json"));
     }
     for (name, value) in usual {

@@ -3,7 +3,7 @@
 use setpoint_sdk::http::{Part, Request, Response, Text};
 use setpoint_sdk::prelude::*;
 
-use crate::spec::{Call, Spec, child, invalid};
+use crate::spec::{Call, Spec, invalid};
 
 pub fn bare(spec: &Spec, method: &str, url: &str) -> Request {
     let mut request = Request::new(method, url);
@@ -32,10 +32,10 @@ pub fn write(spec: &Spec, call: &Call, usual_method: &str, url: &str) -> Result<
     for path in spec.secret_fields.keys() {
         make_room(&mut body, path)?;
     }
-    let mut parts = Vec::new();
-    serialize(spec, "", &body, &mut parts);
+    let secrets = (spec.secret_fields.iter()).map(|(path, secret)| (path.as_str(), secret.into()));
+    let body = Text::json(&body, &secrets.collect());
     let request = bare(spec, call.method.as_deref().unwrap_or(usual_method), url);
-    with_body(request, Text(parts)).send()?.success()
+    with_body(request, body).send()?.success()
 }
 
 pub fn with_body(request: Request, body: impl Into<Text>) -> Request {
@@ -82,35 +82,4 @@ fn make_room(body: &mut Value, path: &str) -> Result<(), Failure> {
         .ok_or_else(misfit)?;
     }
     Ok(())
-}
-
-/// JSON, with a reference in place of each secret.
-fn serialize(spec: &Spec, path: &str, value: &Value, parts: &mut Vec<Part>) {
-    if let Some(secret) = spec.secret_fields.get(path) {
-        return parts.extend(["\"".into(), Part::JsonSecret(secret.into()), "\"".into()]);
-    }
-    let holds_secret = spec
-        .secret_fields
-        .keys()
-        .any(|secret| secret.starts_with(path));
-    let comma = |index| if index == 0 { "" } else { "," };
-    match value {
-        Value::Object(fields) if holds_secret => {
-            parts.push("{".into());
-            for (index, (name, field)) in fields.iter().enumerate() {
-                parts.push(format!("{}{}:", comma(index), json!(name)).into());
-                serialize(spec, &child(path, name), field, parts);
-            }
-            parts.push("}".into());
-        }
-        Value::Array(items) if holds_secret => {
-            parts.push("[".into());
-            for (index, item) in items.iter().enumerate() {
-                parts.push(comma(index).into());
-                serialize(spec, &format!("{path}/{index}"), item, parts);
-            }
-            parts.push("]".into());
-        }
-        _ => parts.push(value.to_string().into()),
-    }
 }
