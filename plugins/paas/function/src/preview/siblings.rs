@@ -57,7 +57,7 @@ pub fn references(
         };
         service_ref.name = copy;
         (service_ref.env_var.iter().all(is_in_copy))
-            .then(|| (variable, EnvValue::Service { service_ref }))
+            .then_some((variable, EnvValue::Service { service_ref }))
     };
     env.into_iter().filter_map(turned).collect()
 }
