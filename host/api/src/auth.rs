@@ -30,6 +30,7 @@ impl Api {
     }
 
     async fn count_in(&self, token: &str) -> Result<(Caller, u32), Error> {
+        self.engine.store().catch_up().await?;
         let caller = match &self.issuer {
             // A JWT has dots, and this installation's own tokens have none.
             Some(issuer) if token.contains('.') => Box::pin(vouched_for(issuer, token)).await?,

@@ -64,14 +64,18 @@ impl From<Error> for Problem {
             Error::Forbidden(_) | Error::Denied { .. } => StatusCode::FORBIDDEN,
             Error::Held(_) => StatusCode::ACCEPTED,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
-            Error::Conflict(_) | Error::Store(Store::Conflict) => StatusCode::CONFLICT,
+            Error::Conflict(_) | Error::Store(Store::Conflict | Store::Answered) => {
+                StatusCode::CONFLICT
+            }
             Error::PreconditionFailed(_) => StatusCode::PRECONDITION_FAILED,
             Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Error::Invalid { .. } => StatusCode::UNPROCESSABLE_ENTITY,
             Error::RateLimited { .. } => StatusCode::TOO_MANY_REQUESTS,
             Error::Store(Store::Compacted { .. } | Store::Unissued { .. }) => StatusCode::GONE,
             Error::Store(Store::Full) => StatusCode::INSUFFICIENT_STORAGE,
-            Error::Store(Store::Closed) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Store(Store::Closed | Store::Unreachable(_) | Store::Adrift) => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
             Error::Store(_) | Error::Internal(_) => {
                 tracing::error!("{error}");
                 StatusCode::INTERNAL_SERVER_ERROR

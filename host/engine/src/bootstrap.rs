@@ -36,7 +36,7 @@ impl Engine {
         let object = |kind, name| json!({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}});
         let mut documents = vec![object("Namespace", DEFAULT_NAMESPACE)];
         for component in components {
-            if !self.blobs.contains(component.digest) {
+            if !self.blobs.contains(component.digest)? {
                 self.store_blob(Bytes::from_static(component.bytes)).await?;
             }
             let mut plugin = object("Plugin", component.name);

@@ -1,1 +1,1 @@
-DELETE FROM log WHERE released <= $1
+DELETE FROM log WHERE released <= ?

@@ -1,1 +1,1 @@
-DELETE FROM events WHERE revision <= $1
+DELETE FROM events WHERE revision <= ?

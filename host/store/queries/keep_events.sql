@@ -1,2 +1,3 @@
 INSERT INTO events (revision, key, at, audit)
-SELECT revision, key, at, audit FROM log WHERE released <= $1
+SELECT revision, key, at, audit FROM log WHERE released <= ?
+ON CONFLICT DO NOTHING

@@ -1,1 +1,1 @@
-UPDATE log SET released = ? WHERE revision IN (SELECT value FROM json_each(?))
+UPDATE log SET released = ? WHERE revision IN

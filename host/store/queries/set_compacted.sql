@@ -1,1 +1,1 @@
-UPDATE head SET compacted = $1
+UPDATE head SET compacted = CASE WHEN compacted < ? THEN ? ELSE compacted END

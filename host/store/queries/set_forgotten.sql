@@ -1,1 +1,1 @@
-UPDATE head SET forgotten = $1 WHERE forgotten < $1
+UPDATE head SET forgotten = CASE WHEN forgotten < ? THEN ? ELSE forgotten END

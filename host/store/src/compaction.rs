@@ -4,10 +4,9 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use setpoint_model::Revision;
-use sqlx::{Connection, SqliteConnection};
 
 use crate::Error;
-use crate::database::sql;
+use crate::sql::{Connection, Script, Statement, sql};
 use crate::store::Shared;
 
 /// The most revisions that one step compacts, which bounds how long a writer waits for it.
@@ -47,7 +46,7 @@ impl Compactor {
     pub async fn run_if_due(
         &mut self,
         shared: &Shared,
-        connection: &mut SqliteConnection,
+        connection: &mut Connection,
     ) -> Result<(), Error> {
         let kept = i64::from(shared.retention.revisions);
         let (head, compacted) = {
@@ -78,7 +77,7 @@ impl Compactor {
     /// Drops the content that only a watch from before `upto` could need. Its events stay.
     pub async fn compact(
         shared: &Shared,
-        connection: &mut SqliteConnection,
+        connection: &mut Connection,
         upto: Revision,
     ) -> Result<(), Error> {
         // Announced first: a reader looks at this after its query, and so knows that no row was missing.
@@ -87,40 +86,34 @@ impl Compactor {
             cache.compacted = upto.clamp(cache.compacted, cache.head);
             cache.compacted
         };
-        let mut transaction = connection.begin().await?;
-        for statement in [sql!("set_compacted"), sql!("keep_events"), sql!("compact")] {
-            sqlx::query(statement)
-                .bind(upto.0)
-                .execute(&mut *transaction)
-                .await?;
-        }
-        Ok(transaction.commit().await?)
+        let mut script = Script::new(
+            Statement::new(sql!("set_compacted"))
+                .with(upto.0)
+                .with(upto.0),
+        );
+        script.then(sql!("keep_events")).bind(upto.0);
+        script.then(sql!("compact")).bind(upto.0);
+        script.commit(connection, false).await
     }
 }
 
-async fn expire(shared: &Shared, connection: &mut SqliteConnection) -> Result<(), Error> {
+async fn expire(shared: &Shared, connection: &mut Connection) -> Result<(), Error> {
     let retention = shared.retention;
     let before = |age: Duration| Timestamp::now().as_millisecond() - age.as_millis() as i64;
-    sqlx::query(sql!("expire_receipts"))
-        .bind(before(retention.receipt_age))
-        .execute(&mut *connection)
+    connection
+        .execute(Statement::new(sql!("expire_receipts")).with(before(retention.receipt_age)))
         .await?;
-    let expired = sqlx::query_scalar(sql!("expired_events"))
-        .bind(before(retention.event_age))
-        .bind(2 * STEP);
-    let Some(upto) = expired.fetch_one(&mut *connection).await? else {
+    let expired = Statement::new(sql!("expired_events"))
+        .with(before(retention.event_age))
+        .with(2 * STEP);
+    let Some(upto) = connection.row(expired).await?.get::<Option<i64>>(0)? else {
         return Ok(());
     };
     {
         let mut cache = shared.cache.write();
         cache.forgotten = cache.forgotten.max(Revision(upto));
     }
-    let mut transaction = connection.begin().await?;
-    for statement in [sql!("set_forgotten"), sql!("forget")] {
-        sqlx::query(statement)
-            .bind(upto)
-            .execute(&mut *transaction)
-            .await?;
-    }
-    Ok(transaction.commit().await?)
+    let mut script = Script::new(Statement::new(sql!("set_forgotten")).with(upto).with(upto));
+    script.then(sql!("forget")).bind(upto);
+    script.commit(connection, false).await
 }

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde::Deserialize;
 use setpoint_model::{Metadata, Object, ObjectKey, Revision};
-use sqlx::Row;
-use sqlx::sqlite::SqliteRow;
+
+use crate::sql::Row;
 
 /// How many generations of an object outlive compaction.
 pub const HISTORY_LENGTH: usize = 10;
@@ -131,16 +131,16 @@ impl Entry {
     }
 
     /// Reads the seven columns that start at `first`.
-    pub(crate) fn from_row(row: &SqliteRow, first: usize) -> sqlx::Result<Self> {
-        let owner: Option<&str> = row.try_get(first + 3)?;
+    pub(crate) fn from_row(row: &Row, first: usize) -> sqlx::Result<Self> {
+        let owner: Option<&str> = row.get(first + 3)?;
         Ok(Self {
-            revision: Revision(row.try_get(first)?),
-            key: parse_key(row.try_get(first + 1)?)?,
-            flags: Flags::from_bits(row.try_get(first + 2)?),
+            revision: Revision(row.get(first)?),
+            key: parse_key(row.get(first + 1)?)?,
+            flags: Flags::from_bits(row.get(first + 2)?),
             owner: owner.map(parse_key).transpose()?,
-            at: parse_time(row.try_get(first + 4)?)?,
-            sealed: row.try_get::<Option<&[u8]>, _>(first + 5)?.map(Box::from),
-            body: Bytes::copy_from_slice(row.try_get(first + 6)?),
+            at: parse_time(row.get(first + 4)?)?,
+            sealed: row.get::<Option<&[u8]>>(first + 5)?.map(Box::from),
+            body: Bytes::copy_from_slice(row.get(first + 6)?),
             history: Box::default(),
             metadata: OnceLock::new(),
         })

@@ -1,6 +1,7 @@
 //! What can go wrong in the store.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use setpoint_model::Revision;
 
@@ -22,10 +23,24 @@ pub enum Error {
     Full,
     #[error("another program has written to the store: run one server on it")]
     Foreign,
+    #[error(
+        "another server has just answered this Idempotency-Key: send the request again for that answer"
+    )]
+    Answered,
+    #[error(
+        "the database is out of reach ({0}): try again, and note that a write may have been stored"
+    )]
+    Unreachable(String),
+    #[error(
+        "this server has missed changes that the database no longer keeps, or the database was restored: start it again"
+    )]
+    Adrift,
+    #[error("the database already holds an installation: give an empty one")]
+    Occupied,
     #[error("the store is closed, because the server is stopping")]
     Closed,
     #[error(
-        "cannot use {0:?} as a store: give sqlite://PATH, or leave it out for SQLite in the data folder"
+        "cannot use {0:?} as a store: give postgres://… or sqlite://PATH, or leave it out for SQLite in the data folder"
     )]
     Unsupported(String),
     #[error("the store failed: {0}")]
@@ -33,10 +48,14 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn silent(time: Duration) -> Self {
+        Self::Unreachable(format!("no answer within {time:?}"))
+    }
+
     /// For a label or a span.
     pub(crate) fn word(&self) -> &'static str {
         match self {
-            Self::Conflict => "conflict",
+            Self::Conflict | Self::Foreign => "conflict",
             Self::Full => "full",
             _ => "failed",
         }
@@ -45,15 +64,21 @@ impl Error {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        // SQLITE_FULL, and SQLITE_IOERR_SHMSIZE for when the log's index cannot grow.
-        match error
-            .as_database_error()
-            .and_then(|error| error.code())
-            .as_deref()
-        {
-            Some("13" | "4874") => Self::Full,
-            // SQLITE_CONSTRAINT_NOTNULL, which only the head can break.
-            Some("1299") => Self::Foreign,
+        let code = error.as_database_error().and_then(|error| error.code());
+        let is_cut = matches!(
+            error,
+            sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::Protocol(_)
+        );
+        match code.as_deref() {
+            // SQLITE_FULL, SQLITE_IOERR_SHMSIZE for when the log's index cannot grow, and disk_full.
+            Some("13" | "4874" | "53100") => Self::Full,
+            // A NOT NULL constraint, which only the head can break.
+            Some("1299" | "23502") => Self::Foreign,
+            // PostgreSQL is stopping or starting, is a standby, or has ended a paused session.
+            Some("57P01" | "57P02" | "57P03" | "25006" | "25P03") => {
+                Self::Unreachable(error.to_string())
+            }
+            _ if is_cut => Self::Unreachable(error.to_string()),
             _ => Self::Failed(Arc::new(error)),
         }
     }

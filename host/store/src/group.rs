@@ -3,32 +3,32 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use jiff::Timestamp;
 use setpoint_model::{ObjectKey, Revision};
-use sqlx::SqliteConnection;
 
 use crate::cache::Cache;
-use crate::database::sql;
-use crate::script::Script;
+use crate::sql::{Script, Statement, sql};
 use crate::{Change, Entry, Error, Guard, Mutation, Receipt, Transaction};
 
 /// Well under SQLite's limit on the values of one statement.
 const ROWS_PER_STATEMENT: usize = 256;
 
 /// The transactions that share one sync.
-pub(crate) struct Group {
+pub(crate) struct Group<'t> {
     base: Revision,
     at: Timestamp,
     pub changes: Vec<Change>,
-    audits: Vec<String>,
+    audits: Vec<&'t str>,
     pub traces: Vec<Option<Arc<str>>>,
     released: Vec<Revision>,
-    receipts: Vec<Receipt>,
+    /// Each with its body.
+    receipts: Vec<(&'t Receipt, Bytes)>,
     pending: HashMap<ObjectKey, Arc<Entry>>,
     resources: HashSet<String>,
 }
 
-impl Group {
+impl<'t> Group<'t> {
     pub fn new(base: Revision) -> Self {
         let now = Timestamp::now();
         Self {
@@ -119,7 +119,7 @@ impl Group {
     pub fn add(
         &mut self,
         cache: &Cache,
-        transaction: Transaction,
+        transaction: &'t Transaction,
     ) -> Result<Vec<Arc<Entry>>, Error> {
         let Transaction {
             guards,
@@ -148,62 +148,83 @@ impl Group {
             if !self.resources.contains(entry.key.resource()) {
                 self.resources.insert(entry.key.resource().into());
             }
-            self.pending.insert(mutation.key, entry.clone());
-            self.audits.push(mutation.audit);
+            self.pending.insert(mutation.key.clone(), entry.clone());
+            self.audits.push(&mutation.audit);
             self.traces.push(trace.clone());
             entries.push(entry.clone());
             self.changes.push(Change { entry, previous });
         }
-        self.receipts.extend(receipt.map(|mut receipt| {
-            receipt.body = receipt
-                .body
-                .or_else(|| entries.first().map(|entry| entry.body.clone()));
-            receipt
+        self.receipts.extend(receipt.iter().map(|receipt| {
+            let first = entries.first().map(|entry| &entry.body);
+            (
+                receipt,
+                receipt.body.as_ref().or(first).cloned().unwrap_or_default(),
+            )
         }));
         Ok(entries)
     }
 
-    pub async fn write(&mut self, connection: &mut SqliteConnection) -> Result<(), Error> {
-        if self.changes.is_empty() && self.receipts.is_empty() {
-            return Ok(());
-        }
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.receipts.is_empty()
+    }
+
+    pub fn script(&self) -> Script<'_> {
         let (head, at) = (self.head(), self.at.as_millisecond());
-        let mut script = Script::begin();
-        script.then(sql!("advance")).bind(self.base.0).bind(head.0);
-        let rows = self.changes.iter().zip(std::mem::take(&mut self.audits));
-        for (index, (Change { entry, previous }, audit)) in rows.enumerate() {
-            match index % ROWS_PER_STATEMENT {
-                0 => script.then(sql!("append")),
-                _ => script.extend(","),
-            };
-            (script.extend(sql!("append_row")))
-                .bind(entry.revision.0)
-                .bind(entry.key.as_str())
-                .bind(previous.as_ref().map(|previous| previous.revision.0))
-                .bind(entry.flags.gone.then_some(entry.revision.0))
-                .bind(entry.flags.to_bits())
-                .bind(entry.owner.as_ref().map(ObjectKey::as_str))
+        let mut script = Script::new(
+            Statement::new(sql!("advance"))
+                .with(self.base.0)
+                .with(head.0),
+        );
+        // A row that this group both writes and releases is written so.
+        let (own, older): (HashSet<_>, HashSet<_>) = self
+            .released
+            .iter()
+            .partition(|revision| **revision > self.base);
+        let audits = self.audits.chunks(ROWS_PER_STATEMENT);
+        for (changes, audits) in self.changes.chunks(ROWS_PER_STATEMENT).zip(audits) {
+            let append = script.then(sql!("append"));
+            for (index, (Change { entry, previous }, audit)) in
+                changes.iter().zip(audits).enumerate()
+            {
+                let released = match entry.flags.gone {
+                    true => Some(entry.revision.0),
+                    false => own.contains::<Revision>(&entry.revision).then_some(head.0),
+                };
+                (append.extend(if index == 0 { "" } else { "," }))
+                    .extend(sql!("append_row"))
+                    .bind(entry.revision.0)
+                    .bind(entry.key.as_str())
+                    .bind(previous.as_ref().map(|previous| previous.revision.0))
+                    .bind(released)
+                    .bind(entry.flags.to_bits())
+                    .bind(entry.owner.as_ref().map(ObjectKey::as_str))
+                    .bind(at)
+                    .bind(*audit)
+                    .bind(entry.sealed.as_deref())
+                    .bind(&entry.body[..]);
+            }
+        }
+        for revisions in Vec::<Revision>::from_iter(older).chunks(ROWS_PER_STATEMENT) {
+            let release = script.then(sql!("release")).bind(head.0);
+            // With repeats up to a power of two, so that few texts have to be prepared.
+            let padded = revisions
+                .iter()
+                .cycle()
+                .take(revisions.len().next_power_of_two());
+            for (index, revision) in padded.enumerate() {
+                release
+                    .extend(if index == 0 { "(?" } else { ",?" })
+                    .bind(revision.0);
+            }
+            release.extend(")");
+        }
+        for (Receipt { key, note, .. }, body) in &self.receipts {
+            (script.then(sql!("put_receipt")))
+                .bind(&**key)
                 .bind(at)
-                .bind(audit)
-                .bind(entry.sealed.as_deref())
-                .bind(&entry.body[..]);
+                .bind(&**note)
+                .bind(&body[..]);
         }
-        if !self.released.is_empty() {
-            let released: serde_json::Value =
-                self.released.iter().map(|revision| revision.0).collect();
-            script
-                .then(sql!("release"))
-                .bind(head.0)
-                .bind(released.to_string());
-        }
-        for Receipt { key, note, body } in &self.receipts {
-            script
-                .then(sql!("put_receipt"))
-                .bind(key)
-                .bind(at)
-                .bind(note)
-                .bind(body.as_deref().unwrap_or_default());
-        }
-        script.commit(connection).await
+        script
     }
 }

@@ -4,13 +4,17 @@ mod blobs;
 mod cache;
 mod committer;
 mod compaction;
+mod copy;
 mod database;
 mod entry;
 mod error;
+mod files;
+mod follow;
 mod fork;
 mod group;
 mod reads;
-mod script;
+mod roster;
+mod sql;
 mod store;
 mod totals;
 mod trail;
@@ -20,10 +24,13 @@ mod wal;
 pub use {
     blobs::Blobs,
     compaction::Retention,
-    database::{begin_epoch, copy_database, database_file},
+    copy::{copy_database, export_blobs},
+    database::{begin_epoch, database_file},
     entry::{Change, Entry, Flags, HISTORY_LENGTH},
     error::Error,
+    files::Exclusive,
     reads::{Batch, Event, EventFilter, Range},
+    roster::{Member, Roster},
     store::Store,
     trail::{Span, Transition},
     transaction::{Guard, Mutation, Receipt, Transaction},

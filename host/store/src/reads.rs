@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use setpoint_model::{ObjectKey, Revision};
-use sqlx::Row;
 
 use crate::cache::Cache;
-use crate::database::sql;
 use crate::entry::{parse_key, parse_time};
+use crate::sql::{Row, Statement, sql};
 use crate::{Change, Entry, Error, Receipt, Store};
 
 /// The most changes in one batch, which bounds what a watcher holds.
@@ -51,12 +50,12 @@ pub struct Event {
 }
 
 impl Event {
-    pub(crate) fn from_row(row: &sqlx::sqlite::SqliteRow) -> sqlx::Result<Self> {
+    pub(crate) fn from_row(row: &Row) -> sqlx::Result<Self> {
         Ok(Self {
-            revision: Revision(row.try_get(0)?),
-            key: parse_key(row.try_get(1)?)?,
-            at: parse_time(row.try_get(2)?)?,
-            audit: row.try_get(3)?,
+            revision: Revision(row.get(0)?),
+            key: parse_key(row.get(1)?)?,
+            at: parse_time(row.get(2)?)?,
+            audit: row.get(3)?,
         })
     }
 }
@@ -208,18 +207,18 @@ impl Store {
             Some(_) => first.as_str(),
             None => &first.as_str()[..=range.resource.len()],
         };
-        let query = sqlx::query(sql!("changes"))
-            .bind(since.0)
-            .bind(floor.0)
-            .bind(prefix)
-            .bind(BATCH as i64);
-        let rows = query.fetch_all(&self.readers).await?;
+        let query = Statement::new(sql!("changes"))
+            .with(since.0)
+            .with(floor.0)
+            .with(prefix)
+            .with(BATCH as i64);
+        let rows = self.readers.fetch(query).await?;
+        // Another replica may have compacted meanwhile.
+        self.catch_up().await?;
         self.check_resumable(since)?;
         let change = |row| {
             let entry = Arc::new(Entry::from_row(row, 0)?);
-            let previous = row
-                .try_get::<Option<i64>, _>(7)?
-                .map(|_| Entry::from_row(row, 7));
+            let previous = row.get::<Option<i64>>(7)?.map(|_| Entry::from_row(row, 7));
             Ok(Change {
                 entry,
                 previous: previous.transpose()?.map(Arc::new),
@@ -234,11 +233,12 @@ impl Store {
 
     /// The entry that a revision wrote and its audit record, if they are still kept.
     pub async fn entry_at(&self, revision: Revision) -> Result<Option<(Entry, String)>, Error> {
-        let row = sqlx::query(sql!("row"))
-            .bind(revision.0)
-            .fetch_optional(&self.readers)
-            .await?;
-        row.map(|row| Ok((Entry::from_row(&row, 0)?, row.try_get(7)?)))
+        let row = self
+            .readers
+            .fetch(Statement::new(sql!("row")).with(revision.0))
+            .await?
+            .pop();
+        row.map(|row| Ok((Entry::from_row(&row, 0)?, row.get(7)?)))
             .transpose()
     }
 
@@ -253,19 +253,16 @@ impl Store {
             let cache = self.shared.cache.read();
             (cache.head, cache.forgotten)
         };
-        let literal = |part: &String| {
-            part.replace('\\', r"\\")
-                .replace('%', r"\%")
-                .replace('_', r"\_")
-        };
         let pattern = [&filter.resource, &filter.namespace, &filter.name]
-            .map(|part| part.as_ref().map_or("%".into(), literal));
-        let query = sqlx::query(sql!("events"))
-            .bind(since.unwrap_or(oldest).0)
-            .bind(head.0)
-            .bind(pattern.join(" "));
-        let rows = query.bind(limit as i64).fetch_all(&self.readers).await?;
+            .map(|part| part.as_deref().map_or("%".into(), literal));
+        let pattern = pattern.join(" ");
+        let query = Statement::new(sql!("events"))
+            .with(since.unwrap_or(oldest).0)
+            .with(head.0)
+            .with(&*pattern);
+        let rows = self.readers.fetch(query.with(limit as i64)).await?;
         if let Some(since) = since {
+            self.catch_up().await?;
             let cache = self.shared.cache.read();
             cache.check(since, cache.forgotten)?;
         }
@@ -281,23 +278,33 @@ impl Store {
     }
 
     pub async fn receipt(&self, key: &str) -> Result<Option<Receipt>, Error> {
-        let row = sqlx::query_as(sql!("receipt"))
-            .bind(key)
-            .fetch_optional(&self.readers)
-            .await?;
-        Ok(row.map(|(note, body): (String, Vec<u8>)| Receipt {
+        let Some(row) = self
+            .readers
+            .fetch(Statement::new(sql!("receipt")).with(key))
+            .await?
+            .pop()
+        else {
+            return Ok(None);
+        };
+        // Another replica may have just stored it, and its object must be there to read.
+        self.catch_up().await?;
+        Ok(Some(Receipt {
             key: key.into(),
-            note,
-            body: Some(body.into()),
+            note: row.get(0)?,
+            body: Some(row.get::<Vec<u8>>(1)?.into()),
         }))
     }
 
     pub async fn cursor(&self, name: &str) -> Result<Option<Revision>, Error> {
-        let revision = sqlx::query_scalar(sql!("cursor"))
-            .bind(name)
-            .fetch_optional(&self.readers)
+        let rows = self
+            .readers
+            .fetch(Statement::new(sql!("cursor")).with(name))
             .await?;
-        Ok(revision.map(Revision))
+        Ok(rows
+            .first()
+            .map(|row| row.get(0))
+            .transpose()?
+            .map(Revision))
     }
 }
 
@@ -309,4 +316,13 @@ fn batch(changes: Vec<Change>, end: Revision, from_disk: bool) -> Batch {
         caught_up: cut.is_none() && !from_disk,
         changes,
     }
+}
+
+/// The pattern for `LIKE` that only this text matches.
+pub(crate) fn literal(text: &str) -> String {
+    text.replace('\\', r"\\")
+        .replace('%', r"\%")
+        .replace('_', r"\_")
+        // No key has either, and PostgreSQL refuses the first.
+        .replace('\0', "\u{1}")
 }

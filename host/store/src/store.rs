@@ -1,19 +1,17 @@
 //! The handle that everything else holds: writes go to the committer, and reads to the cache.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use parking_lot::RwLock;
 use setpoint_model::{ObjectKey, Revision};
 use setpoint_telemetry::Span;
-use sqlx::SqlitePool;
-use sqlx::sqlite::SqlitePoolOptions;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::cache::Cache;
-use crate::committer::{self, Job, MAX_GROUP, Reply};
+use crate::committer::{Committer, Job, MAX_GROUP, Reply};
 use crate::fork::Fork;
-use crate::{Change, Entry, Error, Retention, Transaction, database, wal};
+use crate::sql::{Location, Readers};
+use crate::{Change, Entry, Error, Retention, Transaction, database, follow, wal};
 
 /// Hears of a group's changes, each with its writer's trace.
 pub(crate) type Listener = Box<dyn Fn(&[Change], &[Option<Arc<str>>]) + Send + Sync>;
@@ -21,7 +19,7 @@ pub(crate) type Listener = Box<dyn Fn(&[Change], &[Option<Arc<str>>]) + Send + S
 #[derive(Clone)]
 pub struct Store {
     pub(crate) shared: Arc<Shared>,
-    pub(crate) readers: SqlitePool,
+    pub(crate) readers: Readers,
     jobs: mpsc::Sender<Job>,
     pub(crate) fork: Option<Arc<Fork>>,
 }
@@ -29,8 +27,10 @@ pub struct Store {
 pub(crate) struct Shared {
     pub cache: RwLock<Cache>,
     pub retention: Retention,
+    pub location: Location,
     listener: OnceLock<Listener>,
     head: watch::Sender<Revision>,
+    pub adrift: watch::Sender<bool>,
 }
 
 impl Shared {
@@ -55,28 +55,28 @@ impl Shared {
 }
 
 impl Store {
-    /// Opens `sqlite://PATH` or a plain path, making and migrating the database as needed.
+    /// Opens `postgres://…`, `sqlite://PATH` or a plain path, making and migrating the database as needed.
     pub async fn open(location: &str, retention: Retention) -> Result<Self, Error> {
-        let options = database::options(location)?;
-        let mut connection = database::connect_writer(&options).await?;
+        let location = Location::parse(location)?;
+        let mut connection = location.connect_writer().await?;
+        connection.migrate().await?;
         let cache = database::load(&mut connection).await?;
         let shared = Arc::new(Shared {
             head: watch::Sender::new(cache.head),
             cache: RwLock::new(cache),
             retention,
+            location: location.clone(),
             listener: OnceLock::new(),
+            adrift: watch::Sender::new(false),
         });
-        let file = options.get_filename().to_owned();
-        let readers = SqlitePoolOptions::new()
-            .max_connections(4)
-            .idle_timeout(Duration::from_secs(60))
-            .test_before_acquire(false)
-            .connect_lazy_with(options.read_only(true));
+        let (file, readers) = (location.file().map(ToOwned::to_owned), location.readers());
         let (jobs, queue) = mpsc::channel(4 * MAX_GROUP);
-        let committing = committer::run(shared.clone(), connection, queue);
+        let committing = Committer::new(shared.clone(), location, connection).run(queue);
         tokio::spawn(async move {
             // If that fails, as on a full disk, commits are only slower.
-            _ = tokio::task::spawn_blocking(move || wal::lengthen(&file)).await;
+            if let Some(file) = file {
+                _ = tokio::task::spawn_blocking(move || wal::lengthen(&file)).await;
+            }
             committing.await;
         });
         Ok(Self {
@@ -95,6 +95,30 @@ impl Store {
             .as_ref()
             .map_or(&self.shared.listener, |fork| &fork.listener);
         assert!(slot.set(listener).is_ok(), "a store has one listener");
+        // Not sooner, or what the listener's owner has read could miss a change.
+        if self.is_shared() && self.fork.is_none() {
+            let (shared, readers) = (self.shared.clone(), self.readers.clone());
+            tokio::spawn(follow::listen(shared, readers, self.jobs.downgrade()));
+        }
+    }
+
+    /// Whether other processes write to it too.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.readers, Readers::Postgres(_))
+    }
+
+    /// After this, reads show every write that any replica answered before it was called.
+    pub async fn catch_up(&self) -> Result<(), Error> {
+        match self.is_shared() {
+            true => self.ask(Job::CatchUp).await,
+            false => Ok(()),
+        }
+    }
+
+    /// Returns once the cache can no longer follow the log, and the store has to be opened again.
+    pub async fn adrift(&self) -> Error {
+        _ = self.shared.adrift.subscribe().wait_for(|is| *is).await;
+        Error::Adrift
     }
 
     /// Answers once the transaction is on the disk, with an entry for each mutation.

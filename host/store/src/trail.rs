@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use setpoint_model::{ObjectKey, Revision};
-use sqlx::Row;
 
-use crate::database::sql;
+use crate::reads::literal;
+use crate::sql::{Statement, sql};
 use crate::{Entry, Error, Event, Store};
 
 /// One change, with the content on both sides of it.
@@ -29,15 +29,15 @@ pub struct Span {
 impl Store {
     /// None once compaction has taken either side.
     pub async fn transition(&self, revision: Revision) -> Result<Option<Transition>, Error> {
-        let query = sqlx::query(sql!("transition")).bind(revision.0);
-        let Some(row) = query.fetch_optional(&self.readers).await? else {
+        let query = Statement::new(sql!("transition")).with(revision.0);
+        let Some(row) = self.readers.fetch(query).await?.pop() else {
             return Ok(None);
         };
-        let before: Option<i64> = row.try_get(8)?;
+        let before: Option<i64> = row.get(8)?;
         Ok(Some(Transition {
             before: before.map(|_| Entry::from_row(&row, 8)).transpose()?,
             after: Entry::from_row(&row, 0)?,
-            audit: row.try_get(7)?,
+            audit: row.get(7)?,
         }))
     }
 
@@ -48,24 +48,27 @@ impl Store {
         also: Option<&ObjectKey>,
         span: Span,
     ) -> Result<Vec<Revision>, Error> {
-        let query = sqlx::query_scalar(sql!("family"))
-            .bind(span.from.map_or(i64::MAX, |from| from.0))
-            .bind(span.since.as_millisecond())
-            .bind(span.until.as_millisecond())
-            .bind(head.as_str())
-            .bind(also.map(ObjectKey::as_str))
-            .bind(span.limit);
-        let revisions: Vec<i64> = query.fetch_all(&self.readers).await?;
-        Ok(revisions.into_iter().map(Revision).collect())
+        let query = Statement::new(sql!("family"))
+            .with(span.from.map_or(i64::MAX, |from| from.0))
+            .with(span.since.as_millisecond())
+            .with(span.until.as_millisecond())
+            .with(head.as_str())
+            .with(also.map(ObjectKey::as_str))
+            .with(i64::from(span.limit));
+        let rows = self.readers.fetch(query).await?;
+        rows.iter().map(|row| Ok(Revision(row.get(0)?))).collect()
     }
 
     /// The object of this key as it was at about that revision, even if it is gone. It reads the whole log.
     pub async fn nearest(&self, key: &ObjectKey, to: Revision) -> Result<Option<Entry>, Error> {
-        let query = sqlx::query_scalar(sql!("nearest"))
-            .bind(key.as_str())
-            .bind(to.0);
-        Ok(match query.fetch_optional(&self.readers).await? {
-            Some(found) => self.entry_at(Revision(found)).await?.map(|found| found.0),
+        let query = Statement::new(sql!("nearest"))
+            .with(key.as_str())
+            .with(to.0);
+        Ok(match self.readers.fetch(query).await?.pop() {
+            Some(row) => self
+                .entry_at(Revision(row.get(0)?))
+                .await?
+                .map(|found| found.0),
             None => None,
         })
     }
@@ -81,13 +84,14 @@ impl Store {
             true => (sql!("acts_forward"), 0),
             false => (sql!("acts_backward"), i64::MAX),
         };
-        let query = sqlx::query(statement)
-            .bind(span.from.map_or(start, |from| from.0))
-            .bind(span.since.as_millisecond())
-            .bind(span.until.as_millisecond())
-            .bind(format!(" {namespace} "))
-            .bind(span.limit);
-        let rows = query.fetch_all(&self.readers).await?;
+        let pattern = format!("% {} %", literal(namespace));
+        let query = Statement::new(statement)
+            .with(span.from.map_or(start, |from| from.0))
+            .with(span.since.as_millisecond())
+            .with(span.until.as_millisecond())
+            .with(&*pattern)
+            .with(i64::from(span.limit));
+        let rows = self.readers.fetch(query).await?;
         let events = rows.iter().map(Event::from_row);
         Ok(events.collect::<sqlx::Result<_>>()?)
     }

@@ -64,7 +64,10 @@ impl Places {
         };
         let key = resolve(storage.key_file(data_dir))?;
         Ok(Self {
-            database: resolve(setpoint_store::database_file(&storage.store(data_dir))?)?,
+            database: resolve(
+                setpoint_store::database_file(&storage.store(data_dir))?
+                    .ok_or_else(|| Error::Failed("this works on SQLite only".into()))?,
+            )?,
             is_key_inside: key.starts_with(resolve(data_dir.into())?),
             key,
         })

@@ -48,7 +48,7 @@ impl Backup {
         }
         let scratch = scratch_in(folder_of(file))?;
         let copy = scratch.path().join(DATABASE);
-        setpoint_store::copy_database(&self.storage.store(&data_dir), &copy)
+        setpoint_store::copy_database(&self.storage.store(&data_dir), &copy.to_string_lossy(), [])
             .await
             .map_err(Error::cannot(format!(
                 "copy the store to {}",

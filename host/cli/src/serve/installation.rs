@@ -24,7 +24,7 @@ pub async fn open(
     let burst = flags.rate_limit.saturating_add(flags.rate_limit.get());
     let engine = Engine::new(Parts {
         master_key: master_key(&flags.storage.key_file(data_dir), &store)?,
-        blobs: Blobs::open(data_dir.join(BLOBS))?,
+        blobs: Blobs::open(data_dir.join(BLOBS), &store)?,
         rate_limit: RateLimit {
             per_second: flags.rate_limit,
             burst,

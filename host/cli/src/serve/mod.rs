@@ -36,6 +36,10 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
         ..Retention::default()
     };
     let location = flags.storage.store(&folder.path);
+    if setpoint_store::database_file(&location)?.is_none() {
+        let why = "the server cannot share its work with others yet: use SQLite";
+        return Err(Error::Failed(why.into()));
+    }
     let (store, client) = tokio::join!(
         Store::open(&location, retention),
         setpoint_machine::Client::start(flags.machine(&folder.path)?)

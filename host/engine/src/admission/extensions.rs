@@ -29,7 +29,7 @@ impl Stage<'_> {
         if self.is_builtin() {
             return Ok(());
         }
-        if !self.engine.blobs.contains(spec.digest) {
+        if !self.engine.blobs.contains(spec.digest)? {
             return Err(Error::invalid(
                 "spec.digest",
                 "no such component was uploaded: use `setpoint plugin install`, or POST it to /api/v1/blobs",

@@ -38,7 +38,9 @@ impl Stage<'_> {
                     |failure: Failure| Error::invalid("spec.pluginRef.name", failure.message);
                 loaded.await.map_err(refuse)?
             }
-            (None, Some(digest)) if self.engine.blobs.of_namespace(namespace).contains(digest) => {
+            (None, Some(digest))
+                if self.engine.blobs.of_namespace(namespace).contains(digest)? =>
+            {
                 let loaded = self.engine.uploaded(namespace, digest).await;
                 loaded.map_err(|error| Error::invalid("spec.digest", error.to_string()))?
             }

@@ -103,7 +103,7 @@ impl Engine {
     }
 
     fn unload_if_unused(&self, digest: Digest) {
-        if !self.blobs.contains(digest) && !names(&self.guards.all(), digest) {
+        if matches!(self.blobs.contains(digest), Ok(false)) && !names(&self.guards.all(), digest) {
             self.sandbox.discard(digest);
         }
     }

@@ -37,11 +37,12 @@ fn refusal() -> Error {
 }
 
 impl Hook {
-    fn find(
+    async fn find(
         engine: &Engine,
         (namespace, name): (String, String),
         which: fn(&Hooks) -> &Option<HookKey>,
     ) -> Result<Self, Error> {
+        engine.store().catch_up().await?;
         let service = Service::find(engine, &ObjectKey::new(SERVICES, &namespace, &name))?;
         let service = service.ok_or_else(refusal)?;
         let key = which(&service.spec.hooks).as_ref().ok_or_else(refusal)?;
@@ -119,7 +120,7 @@ pub async fn git(
     request: Request,
 ) -> Result<Json<Value>, Problem> {
     let engine = &api.engine;
-    let hook = Hook::find(engine, place, |hooks| &hooks.push)?;
+    let hook = Hook::find(engine, place, |hooks| &hooks.push).await?;
     let (parts, body) = request.into_parts();
     let body = setpoint_api::read_body(&parts.headers, body, MAX_DELIVERY_BYTES).await?;
     let payload = forge::payload(&parts.headers, &body);
@@ -168,7 +169,7 @@ pub async fn deploy_by_hook(
     commit: Option<String>,
     headers: &http::HeaderMap,
 ) -> Result<Arc<Entry>, Error> {
-    let hook = Hook::find(engine, place, |hooks| &hooks.deploy)?;
+    let hook = Hook::find(engine, place, |hooks| &hooks.deploy).await?;
     if !signature::is_same(key.as_bytes(), &hook.secret) {
         return Err(refusal());
     }

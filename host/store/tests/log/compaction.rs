@@ -3,11 +3,18 @@
 use setpoint_model::{ObjectKey, Revision};
 use setpoint_store::{Error, EventFilter, Range};
 
+use crate::databases::Databases;
 use crate::model::Edit::{Content, Delete, Labels};
 use crate::model::{Model, changes, open, pages};
 
 #[tokio::test]
 async fn for_every_compaction_point_and_start_a_watch_gets_every_change_or_a_compacted_error() {
+    for databases in Databases::both() {
+        compact_everywhere(&databases).await;
+    }
+}
+
+async fn compact_everywhere(databases: &Databases) {
     let script = [
         ("a", Content),
         ("b", Content),
@@ -27,8 +34,8 @@ async fn for_every_compaction_point_and_start_a_watch_gets_every_change_or_a_com
     };
     // From the disk alone, partly from memory, and wholly from memory; each also after a reopening.
     for (recent_bytes, reopens) in [(0, false), (1500, false), (1 << 20, false), (1 << 20, true)] {
-        let (folder, model) = (tempfile::tempdir().unwrap(), Model::default());
-        let mut store = open(folder.path(), recent_bytes).await;
+        let (location, model) = (databases.empty(), Model::default());
+        let mut store = open(&location, recent_bytes).await;
         for (name, edit) in script {
             let key = ObjectKey::new(range.resource, "one", name);
             model.write(&store, &[(key, edit)]).await.unwrap();
@@ -38,7 +45,7 @@ async fn for_every_compaction_point_and_start_a_watch_gets_every_change_or_a_com
             store.compact(point).await.unwrap();
             if reopens {
                 store.close().await.unwrap();
-                store = open(folder.path(), recent_bytes).await;
+                store = open(&location, recent_bytes).await;
             }
             for start in (0..=head.0).map(Revision) {
                 let case = format!("compacted at {point}, from {start}, {recent_bytes} bytes");

@@ -9,6 +9,7 @@ use setpoint_model::{ObjectKey, Revision};
 use setpoint_store::{Error, Range, Store};
 use tokio::task::JoinSet;
 
+use crate::databases::Databases;
 use crate::model::{Edit, Model, Step, Version, changes, open, pages};
 
 /// Each is a prefix of the other, which a careless comparison of keys would confuse.
@@ -131,17 +132,19 @@ fn assert_compacted(error: Error, wanted: Revision) {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn readers_see_every_acknowledged_write_once_in_order_through_compactions_and_reopenings() {
+    for databases in Databases::both() {
+        all_at_once(&databases).await;
+    }
+}
+
+async fn all_at_once(databases: &Databases) {
     let mut judged = 0;
     for seed in 0..6 {
         eprintln!("seed {seed}");
         let mut random = Rng::with_seed(seed);
-        let (folder, model) = (tempfile::tempdir().unwrap(), Arc::<Model>::default());
+        let (location, model) = (databases.empty(), Arc::<Model>::default());
         for _ in 0..4 {
-            let store = open(
-                folder.path(),
-                [0, 2_000, 20_000, 1 << 20][random.usize(..4)],
-            )
-            .await;
+            let store = open(&location, [0, 2_000, 20_000, 1 << 20][random.usize(..4)]).await;
             assert_eq!(store.head(), model.head());
             let mut actor = || Actor {
                 store: store.clone(),

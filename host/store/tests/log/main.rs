@@ -2,4 +2,6 @@
 
 mod compaction;
 mod concurrency;
+mod databases;
 mod model;
+mod replicas;

@@ -1,7 +1,6 @@
 //! The acknowledged writes, and what every read must therefore give.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -50,15 +49,12 @@ pub enum Edit {
 #[derive(Default)]
 pub struct Model(Mutex<BTreeMap<Revision, Step>>);
 
-pub async fn open(folder: &Path, recent_bytes: usize) -> Store {
+pub async fn open(location: &str, recent_bytes: usize) -> Store {
     let retention = Retention {
         recent_bytes,
         ..Retention::default()
     };
-    let path = folder.join("store.db");
-    Store::open(path.to_str().unwrap(), retention)
-        .await
-        .unwrap()
+    Store::open(location, retention).await.unwrap()
 }
 
 fn within(range: Range<'_>, key: &ObjectKey) -> bool {

@@ -1,0 +1,1 @@
+DELETE FROM files WHERE name = $1

@@ -1,0 +1,1 @@
+SELECT body FROM files WHERE name = $1

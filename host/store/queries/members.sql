@@ -1,0 +1,1 @@
+SELECT name, session, url, leaving FROM replicas ORDER BY name
