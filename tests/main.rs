@@ -12,5 +12,6 @@ mod guardrails;
 mod operations;
 mod policies;
 mod render;
+mod replicas;
 mod services;
 mod workflows;

@@ -19,10 +19,16 @@ const GATES: &str = "namespaces/default/gates.example.com";
 
 fn start() -> Server {
     let server = Server::start();
+    define_stacks(&server);
+    server
+}
+
+/// Also Gates and Widgets.
+pub fn define_stacks(server: &Server) {
     let api = &server.api;
     api.define_widgets();
     install(
-        &server,
+        server,
         "scripted",
         &setpoint_test_plugins::scripted_function(),
     );
@@ -35,7 +41,6 @@ fn start() -> Server {
         )
         .expect(201);
     }
-    server
 }
 
 fn install(server: &Server, name: &str, file: &std::path::Path) {
@@ -57,7 +62,7 @@ fn composition(name: &str, kind: &str, input: Value) -> Value {
     })
 }
 
-fn child(kind: &str, name: &str, spec: Value) -> Value {
+pub fn child(kind: &str, name: &str, spec: Value) -> Value {
     json!({"name": name, "object": {"apiVersion": "example.com/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}})
 }
 

@@ -7,6 +7,6 @@ mod lifecycle;
 mod load;
 mod ownership;
 mod powerdns;
-mod rest;
-mod rig;
+pub mod rest;
+pub mod rig;
 mod secrets;

@@ -113,8 +113,13 @@ impl Server {
 
     /// Signals the control plane alone, and waits for it to end.
     pub fn stop(&mut self, signal: Signal) -> std::process::ExitStatus {
-        kill_process(Pid::from_child(&self.process), signal).unwrap();
+        self.signal(signal);
         self.process.wait().unwrap()
+    }
+
+    /// Signals the control plane alone, and does not wait.
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
     }
 
     /// Starts a stopped server again, on the same ports.

@@ -17,7 +17,11 @@ pub struct Stream(Lines<BufReader<Response>>);
 impl Stream {
     #[track_caller]
     pub fn open(request: RequestBuilder) -> Self {
-        let response = request.send().unwrap();
+        Self::of(request.send().unwrap())
+    }
+
+    #[track_caller]
+    pub fn of(response: Response) -> Self {
         assert_eq!(response.status(), 200, "{}", response.text().unwrap());
         Self(BufReader::new(response).lines())
     }

@@ -28,8 +28,10 @@ where
             let scope = scope.ok_or_else(|| {
                 wasmtime::Error::msg("a capability can be used only on behalf of an object")
             })?;
-            scope.pace().await;
-            let answer = run(scope.clone(), args).await;
+            let answer = match scope.pace().await {
+                Ok(()) => run(scope.clone(), args).await,
+                Err(failure) => Err(failure),
+            };
             Ok((answer.map_err(|failure| types::Failure {
                 reason: failure.reason,
                 message: scope.redact(failure.message),

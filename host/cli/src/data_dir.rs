@@ -16,6 +16,8 @@ pub const ADMIN_TOKEN: &str = "admin.token";
 pub const BLOBS: &str = "blobs";
 pub const DATABASE: &str = "store.db";
 pub const MASTER_KEY: &str = "master.key";
+/// Holds the name of a replica on PostgreSQL.
+pub const REPLICA: &str = "replica";
 const LOCK: &str = "lock";
 
 /// A data folder that no other server can use while this lives. The kernel frees it if we are killed.

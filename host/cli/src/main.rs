@@ -6,7 +6,9 @@ mod data_dir;
 mod doctor;
 mod down;
 mod error;
+mod migrate;
 mod serve;
+mod shared;
 mod telemetry;
 mod up;
 
@@ -42,6 +44,8 @@ enum Command {
     Backup(backup::Backup),
     /// Put a backup in the data folder. The server must be down
     Restore(backup::Restore),
+    /// Move the installation from SQLite to PostgreSQL. The server must be stopped; workloads go on
+    Migrate(migrate::Migrate),
     /// Started by `serve`, to fill a cold cache of compiled plugins
     #[command(hide = true)]
     Precompile { cache: std::path::PathBuf },
@@ -92,6 +96,7 @@ fn run(command: Command) -> Result<(), Error> {
             Command::Doctor(flags) => doctor::run(&flags),
             Command::Backup(backup) => backup.run().await,
             Command::Restore(restore) => restore.run().await,
+            Command::Migrate(migrate) => migrate.run().await,
             Command::Compose(command) => command.run().await,
             Command::Replay(command) => command.run().await,
             Command::Plugin(command) => Ok(command.run().await?),

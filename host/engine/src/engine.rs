@@ -15,6 +15,7 @@ use crate::access::Access;
 use crate::approvals::Need;
 use crate::guards::Guards;
 use crate::reconcile::{Loop, Rehearsal};
+use crate::replicas::{Replica, Replicas};
 use crate::requests::{Locks, Shelf};
 use crate::surveys::Surveys;
 use crate::workflows::Workflows;
@@ -28,6 +29,8 @@ pub struct Parts {
     pub rate_limit: RateLimit,
     pub egress: Egress,
     pub network_rules: NetworkRules,
+    /// Given when the store is shared.
+    pub replica: Option<Replica>,
 }
 
 pub struct Engine {
@@ -53,13 +56,16 @@ pub struct Engine {
     pub(crate) plans: Shelf,
     /// Present when this engine is a fork, on which a plan is tried.
     pub(crate) rehearsal: Option<Rehearsal>,
+    /// None for a server that is alone, and for a fork.
+    pub(crate) replicas: Option<Replicas>,
     catalog: ArcSwap<Catalog>,
 }
 
 impl Engine {
     /// Answers requests at once. The loop runs from [`Self::start_loop`] on.
     pub fn new(parts: Parts) -> Result<Arc<Self>, Error> {
-        let catalog = Arc::new(Catalog::core().refreshed(&parts.store));
+        let catalog = Catalog::core(parts.replica.is_some());
+        let catalog = Arc::new(catalog.refreshed(&parts.store));
         let engine = Self::assemble(parts, catalog, None);
         engine.check_master_key()?;
         Ok(engine)
@@ -75,6 +81,7 @@ impl Engine {
             rate_limit: self.rate_limit(),
             egress: self.egress.clone(),
             network_rules: self.network_rules,
+            replica: None,
         };
         Self::assemble(
             parts,
@@ -92,10 +99,12 @@ impl Engine {
             rate_limit,
             egress,
             network_rules,
+            replica,
         } = parts;
         let engine = Arc::new_cyclic(|shared| Self {
             catalog: ArcSwap::new(catalog),
             plans: Shelf::default(),
+            replicas: replica.map(Replicas::new),
             rehearsal,
             access: Access::load(&store, rate_limit),
             guards: Guards::load(&store),
@@ -171,6 +180,9 @@ impl Engine {
             self.surveys.reconsider();
         }
         self.follow_guards(changes);
+        if self.replicas.is_some() {
+            self.follow_replicas(changes);
+        }
         if let Some(rehearsal) = &self.rehearsal {
             rehearsal.wake_readers(self, changes);
         }

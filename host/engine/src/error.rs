@@ -65,6 +65,11 @@ impl Error {
         matches!(self, Self::Store(setpoint_store::Error::Conflict))
     }
 
+    /// Whether a shared database did not answer. The write may have been stored all the same.
+    pub(crate) fn is_outage(&self) -> bool {
+        matches!(self, Self::Store(setpoint_store::Error::Unreachable(_)))
+    }
+
     pub(crate) fn about(mut self, what: impl FnOnce() -> String) -> Self {
         if let Self::Denied { subject, .. } | Self::Invalid { subject, .. } = &mut self {
             *subject = what();

@@ -13,6 +13,7 @@ mod master_key;
 mod matching;
 mod plugins;
 mod reconcile;
+mod replicas;
 mod requests;
 mod shares;
 mod surveys;
@@ -30,6 +31,7 @@ pub use {
     master_key::MasterKey,
     plugins::check_settings,
     reconcile::{Explanation, Failure, Heartbeat, RecordedStep, Recording, Scope},
+    replicas::{Duty, Messenger, Replica, Work},
     requests::*,
     setpoint_schema::UnknownFields,
     workflows::{Answer, Applied, Choice, Errand, Reply},

@@ -31,7 +31,7 @@ impl MasterKey {
     }
 
     /// `place` binds the result to where it is stored, so that it cannot be moved to another tenant.
-    pub(crate) fn seal(&self, place: &str, mut plain: Vec<u8>) -> Box<[u8]> {
+    pub fn seal(&self, place: &str, mut plain: Vec<u8>) -> Box<[u8]> {
         let nonce = random::<NONCE_LEN>();
         self.sealing
             .seal_in_place_append_tag(
@@ -43,7 +43,7 @@ impl MasterKey {
         [&nonce[..], &plain].concat().into()
     }
 
-    pub(crate) fn open(&self, place: &str, sealed: &[u8]) -> Option<Vec<u8>> {
+    pub fn open(&self, place: &str, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, rest) = sealed.split_first_chunk()?;
         let mut buffer = rest.to_vec();
         let plain = self.sealing.open_in_place(
@@ -55,7 +55,7 @@ impl MasterKey {
     }
 
     /// Tells two requests apart without letting a stolen database be searched for a secret in one.
-    pub(crate) fn fingerprint(&self, bytes: &[u8]) -> String {
+    pub fn fingerprint(&self, bytes: &[u8]) -> String {
         hex::encode(hmac::sign(&self.fingerprints, bytes))
     }
 }

@@ -168,6 +168,7 @@ impl Runner {
         let caller =
             caller.ok_or_else(|| Error::Unauthenticated("send connection_init first".into()))?;
         self.api.engine.throttle(&caller)?;
+        (self.api.engine.store().catch_up().await).map_err(Error::from)?;
         let slot = self.slots.try_acquire_owned().map_err(|_| {
             let why = format!(
                 "a connection runs at most {MAX_OPERATIONS} operations: end one, or open another"

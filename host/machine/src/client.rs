@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::SinkExt;
+use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream, StreamExt};
 use serde::de::DeserializeOwned;
+use tokio::net::UnixStream;
 use tokio::sync::broadcast::{self, error::RecvError};
 use tokio_util::bytes::Bytes;
 use tokio_util::task::AbortOnDropHandle;
@@ -22,10 +24,37 @@ use crate::wire::{Connection, Key, Notice, Request};
 const DEADLINE: Duration = Duration::from_secs(2);
 const SEARCH_TIME: Duration = Duration::from_secs(60);
 
-/// Keeps the machine process running for as long as a clone lives.
+/// Opens a stream whose other end has been joined to [`crate::connect`] on another host.
+pub type Dial = Arc<dyn Fn() -> BoxFuture<'static, io::Result<UnixStream>> + Send + Sync>;
+
+#[derive(Clone)]
+enum Place {
+    Here(Arc<Settings>),
+    Elsewhere(Dial),
+}
+
+impl Place {
+    async fn connect(&self) -> io::Result<Connection> {
+        match self {
+            Self::Here(settings) => Connection::open(&settings.data_dir).await,
+            Self::Elsewhere(dial) => dial().await.map(Connection::new),
+        }
+    }
+
+    async fn open<T: DeserializeOwned>(&self, request: Request) -> Result<(T, Connection)> {
+        let (answer, connection) = answered(async {
+            let mut connection = self.connect().await?;
+            Ok((connection.ask::<Result<T>>(request).await?, connection))
+        })
+        .await?;
+        Ok((answer?, connection))
+    }
+}
+
+/// Keeps a local machine process running for as long as a clone lives.
 #[derive(Clone)]
 pub struct Client {
-    settings: Arc<Settings>,
+    place: Place,
     events: broadcast::Sender<Event>,
     _listener: Arc<AbortOnDropHandle<()>>,
 }
@@ -42,10 +71,25 @@ impl Client {
         let events = broadcast::Sender::new(1024);
         let listener = tokio::spawn(listen(connection, settings.clone(), events.clone()));
         Ok(Self {
-            settings,
+            place: Place::Here(settings),
             events,
             _listener: Arc::new(AbortOnDropHandle::new(listener)),
         })
+    }
+
+    /// For the machine process that another replica keeps running. It need not be there yet.
+    pub fn elsewhere(dial: Dial) -> Self {
+        let (place, events) = (Place::Elsewhere(dial), broadcast::Sender::new(1024));
+        let listener = tokio::spawn(follow(place.clone(), events.clone()));
+        Self {
+            place,
+            events,
+            _listener: Arc::new(AbortOnDropHandle::new(listener)),
+        }
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.place, Place::Here(_))
     }
 
     /// What happens from now on. A reader that falls behind gets `Reconnected`.
@@ -66,7 +110,7 @@ impl Client {
 
     /// The id of the machine process.
     pub async fn pid(&self) -> Result<u32> {
-        let mut connection = answered(Connection::open(&self.settings.data_dir)).await?;
+        let mut connection = answered(self.place.connect()).await?;
         Ok(lifecycle::peer(&mut connection)?.as_raw_pid() as u32)
     }
 
@@ -183,12 +227,7 @@ impl Client {
     }
 
     async fn open<T: DeserializeOwned>(&self, request: Request) -> Result<(T, Connection)> {
-        let (answer, connection) = answered(async {
-            let mut connection = Connection::open(&self.settings.data_dir).await?;
-            Ok((connection.ask::<Result<T>>(request).await?, connection))
-        })
-        .await?;
-        Ok((answer?, connection))
+        self.place.open(request).await
     }
 }
 
@@ -198,6 +237,23 @@ pub(crate) async fn answered<T>(exchange: impl Future<Output = io::Result<T>>) -
         Err(_) => Err(Error::Unavailable(format!(
             "it did not answer within {DEADLINE:?}; if that lasts, run `setpoint down` and start again"
         ))),
+    }
+}
+
+async fn follow(place: Place, events: broadcast::Sender<Event>) {
+    loop {
+        if let Ok(((), mut connection)) = place.open(Request::Follow).await {
+            let _ = events.send(Event::Reconnected);
+            // Heartbeats come more often, so a host that has vanished is not waited for.
+            while let Ok(Ok(notice)) =
+                tokio::time::timeout(4 * DEADLINE, connection.receive()).await
+            {
+                if let Notice::Event(event) = notice {
+                    let _ = events.send(event);
+                }
+            }
+        }
+        tokio::time::sleep(DEADLINE / 8).await;
     }
 }
 

@@ -36,7 +36,7 @@ macro_rules! complain {
 }
 use complain;
 
-pub use client::Client;
+pub use client::{Client, Dial};
 pub use disks::bytes_in;
 pub use doctor::{Check, doctor};
 pub use entry::main;
@@ -45,3 +45,4 @@ pub use lifecycle::{is_running, shutdown};
 pub use settings::{CERTIFICATES, DISKS, Limits, Settings, backup_folders};
 pub use tools::{Mirrors, Tools};
 pub use tree::RECORD as CHECKOUT_RECORD;
+pub use wire::connect;

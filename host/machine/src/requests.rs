@@ -8,6 +8,7 @@ use rustix::net::RecvFlags;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::io::AsyncReadExt;
+use tokio::sync::broadcast::Receiver;
 
 use crate::error::{Error, Result, cannot};
 use crate::machine::Machine;
@@ -28,6 +29,11 @@ pub async fn answer(machine: Arc<Machine>, mut connection: Connection) -> io::Re
     }
     match serde_json::from_str(envelope.request.get())? {
         Request::Attach(settings) => attach(&machine, *settings, connection).await,
+        Request::Follow => {
+            let notices = machine.subscribe();
+            connection.send(&Result::<()>::Ok(())).await?;
+            notify(connection, notices).await
+        }
         Request::Addresses => reply(connection, Ok(machine.addresses)).await,
         Request::Put(key, tag, spec, owner) => {
             reply(connection, machine.put(key, tag, *spec, &owner)).await
@@ -116,7 +122,7 @@ async fn attach(machine: &Machine, new: Settings, mut connection: Connection) ->
     {
         return connection.send(&Welcome::Restart(machine.addresses)).await;
     }
-    let mut notices = machine.subscribe();
+    let notices = machine.subscribe();
     machine.confinements.forget_revisions().await;
     if new != *old {
         machine.change_settings(new).await.map_err(|error: Error| {
@@ -125,6 +131,10 @@ async fn attach(machine: &Machine, new: Settings, mut connection: Connection) ->
         })?;
     }
     connection.send(&Welcome::Attached).await?;
+    notify(connection, notices).await
+}
+
+async fn notify(mut connection: Connection, mut notices: Receiver<Notice>) -> io::Result<()> {
     loop {
         tokio::select! {
             // A client that fell behind is cut off, and reads everything again when it is back.

@@ -14,7 +14,7 @@ use crate::protocol::{Addresses, Event, Kind, LogQuery, Owner, Spec};
 use crate::settings::{self, Settings};
 
 /// Raise it with any change to what crosses the socket. A process of another version is restarted.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 const MAX_LINE: u64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,6 +45,8 @@ pub struct Envelope<T> {
 pub enum Request {
     /// Answered with a [`Welcome`], then [`Notice`]s.
     Attach(Box<Settings>),
+    /// Answered with `()`, then [`Notice`]s. It is for another replica, which has no say in the settings.
+    Follow,
     Addresses,
     Put(Key, String, Box<Spec>, Box<Owner>),
     Get(Key),
@@ -114,8 +116,7 @@ impl Connection {
     }
 
     pub async fn open(data_dir: &Path) -> io::Result<Self> {
-        let socket = Socket::of(data_dir)?;
-        Ok(Self::new(UnixStream::connect(socket.path()).await?))
+        Ok(Self::new(connect(data_dir).await?))
     }
 
     pub fn stream(&mut self) -> &mut UnixStream {
@@ -149,6 +150,12 @@ impl Connection {
         self.send(&Envelope { version, request }).await?;
         self.receive().await
     }
+}
+
+/// A connection to the machine process of a data folder, on which nothing has been said yet.
+pub async fn connect(data_dir: &Path) -> io::Result<UnixStream> {
+    let socket = Socket::of(data_dir)?;
+    UnixStream::connect(socket.path()).await
 }
 
 pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {

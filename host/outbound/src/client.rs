@@ -38,8 +38,9 @@ pub fn client(egress: Egress) -> reqwest::Client {
     client_trusting(egress, None)
 }
 
+/// Trusts the certificates in this PEM file, or else the system's.
 #[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
-pub(crate) fn tls(bundle: Option<&Path>) -> rustls::ClientConfig {
+pub fn tls(bundle: Option<&Path>) -> rustls::ClientConfig {
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let tls = rustls::ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()

@@ -8,7 +8,7 @@ mod roots;
 mod syslog;
 
 pub use {
-    client::{cause, client, client_for, client_trusting},
+    client::{cause, client, client_for, client_trusting, tls},
     destination::{check, permit},
     error::Error,
     own::own_addresses,

@@ -36,8 +36,11 @@ impl Paas {
             machine,
             repositories,
         };
-        tokio::spawn(logs::keep_swept(paas.clone()));
-        tokio::spawn(crate::drains::run(paas.clone()));
+        // Of several replicas, only the one that has the logs.
+        if paas.machine.is_local() {
+            tokio::spawn(logs::keep_swept(paas.clone()));
+            tokio::spawn(crate::drains::run(paas.clone()));
+        }
         Ok(paas)
     }
 

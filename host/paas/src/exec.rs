@@ -25,6 +25,8 @@ use crate::objects::{SERVICES, Service};
 use crate::{Error, Paas};
 
 const EXECS: &str = "execs";
+/// On an Exec: the replica that serves it.
+const REPLICA: &str = "setpoint/replica";
 /// What the driver puts before `PATH` for an app that is not an image.
 const PROGRAMS: [&str; 2] = [".venv/bin", "node_modules/.bin"];
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
@@ -52,7 +54,11 @@ pub fn forget_earlier(engine: &Arc<Engine>) {
         namespace: None,
     });
     for entry in entries {
-        drop(Record(engine.clone(), entry));
+        let replica = entry.metadata().annotations.get(REPLICA);
+        let own = engine.replica_name();
+        if own.zip(replica).is_none_or(|(own, replica)| own == replica) {
+            drop(Record(engine.clone(), entry));
+        }
     }
 }
 
@@ -130,8 +136,11 @@ pub async fn open(
         terminal: exec.terminal.is_some(),
         user: caller.name().into(),
     };
-    let metadata =
+    let mut metadata =
         json!({"generateName": format!("{instance}-"), "labels": {"setpoint/service": name}});
+    if let Some(replica) = engine.replica_name() {
+        metadata["annotations"][REPLICA] = replica.into();
+    }
     let object =
         json!({"apiVersion": API_VERSION, "kind": "Exec", "metadata": metadata, "spec": spec});
     let write = Write::new(&kind, &namespace, "", Edit::Create(Document::Value(object)));

@@ -80,6 +80,14 @@ pub async fn copy_database(
     Ok(Revision(head))
 }
 
+/// One of a shared store's files, without opening the store.
+pub async fn read_file(from: &str, name: &str) -> Result<Vec<u8>, Error> {
+    let mut source = Location::parse(from)?.connect().await?;
+    let file = source.row(Statement::new(sql!("file")).with(name)).await?;
+    source.close().await?;
+    Ok(file.get(0)?)
+}
+
 /// Writes a shared store's blobs to a folder, as a store with one server keeps them.
 pub async fn export_blobs(from: &str, folder: &Path) -> Result<(), Error> {
     let mut source = Location::parse(from)?.connect().await?;

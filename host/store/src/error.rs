@@ -43,6 +43,11 @@ pub enum Error {
         "cannot use {0:?} as a store: give postgres://… or sqlite://PATH, or leave it out for SQLite in the data folder"
     )]
     Unsupported(String),
+    #[error(
+        "the store's URL may have only these parameters, and a password in it must be percent-encoded: {}",
+        crate::sql::PARAMETERS.join(", ")
+    )]
+    UnknownParameter,
     #[error("the store failed: {0}")]
     Failed(Arc<dyn std::error::Error + Send + Sync>),
 }

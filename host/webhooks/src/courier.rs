@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
-use setpoint_engine::{Caller, Engine, Error, Failure};
+use setpoint_engine::{Caller, Duty, Engine, Error, Failure, Work};
 use setpoint_model::Revision;
 use setpoint_model::kinds::{SECRETS, WebhookFormat};
 use setpoint_store::{Entry, Error as StoreError};
@@ -34,6 +34,7 @@ pub(crate) struct Courier {
     bell: Arc<Notify>,
     cursor: Cursor,
     setback: Option<Setback>,
+    duty: Duty,
 }
 
 impl Courier {
@@ -51,11 +52,52 @@ impl Courier {
             bell: bell.clone(),
             cursor: Cursor::new(engine.store(), webhook),
             setback: Setback::of(&webhook.object()),
+            duty: Duty::default(),
         }
     }
 
+    /// Among replicas, it delivers only while this one has the Lease of the webhook's namespace.
     pub async fn run(mut self) {
         let (engine, key) = (self.engine.clone(), self.webhook.key.clone());
+        loop {
+            let deleted = async {
+                let mut webhooks = engine.store().subscribe(key.resource());
+                while self.present().is_some() {
+                    _ = webhooks.changed().await;
+                }
+            };
+            let duty = tokio::select! {
+                biased;
+                duty = engine.await_duty(key.namespace()) => duty,
+                () = engine.stopped() => return,
+                () = deleted => return,
+            };
+            // Another replica may have delivered meanwhile.
+            if let Some(webhook) = self.present().filter(|_| engine.store().is_shared()) {
+                self.setback = Setback::of(&webhook.object());
+                self.attempts = Attempts::of(&webhook.object());
+                self.webhook = webhook;
+            }
+            self.duty = duty.clone();
+            tokio::select! {
+                biased;
+                () = duty.lost() => {}
+                () = duty.within(self.serve()) => return,
+            }
+        }
+    }
+
+    fn present(&self) -> Option<Arc<Entry>> {
+        present(&self.engine, &self.webhook)
+    }
+
+    async fn serve(&mut self) {
+        let (engine, key) = (self.engine.clone(), self.webhook.key.clone());
+        let duty = self.duty.clone();
+        let stopping = async {
+            engine.stopped().await;
+            duty.wind_down().await;
+        };
         let complain = async |error: Error| {
             tracing::warn!("deliveries to {key} will be tried again: {error}");
             tokio::time::sleep(RECOVERY).await;
@@ -70,7 +112,7 @@ impl Courier {
         };
         let stopped = tokio::select! {
             () = work => false,
-            () = engine.stopped() => true,
+            () = stopping => true,
         };
         if stopped && let Err(error) = self.cursor.save().await {
             tracing::warn!("{key} will get its last deliveries again: {error}");
@@ -80,14 +122,8 @@ impl Courier {
     /// Delivers, starting over whenever the spec, the Secret or the network rules change, until the webhook is deleted.
     async fn follow_edits(&mut self) -> Result<(), Error> {
         let (engine, store) = (self.engine.clone(), self.engine.store().clone());
-        let (key, uid) = (
-            self.webhook.key.clone(),
-            self.webhook.metadata().uid.clone(),
-        );
-        let present = || {
-            let is_same = |entry: &Arc<Entry>| entry.metadata().uid == uid && !entry.flags.deleting;
-            store.get(&key).filter(is_same)
-        };
+        let (key, first) = (self.webhook.key.clone(), self.webhook.clone());
+        let present = || present(&engine, &first);
         let generation = |entry: &Entry| entry.metadata().generation;
         let [mut webhooks, mut secrets] = [key.resource(), SECRETS].map(|of| store.subscribe(of));
         while let Some(webhook) = present() {
@@ -201,9 +237,13 @@ impl Courier {
             return Ok(());
         }
         let is_noted = matches!(subscription.format, WebhookFormat::Render);
+        // Held until the delivery is saved, so that a replica that is handed the webhook does not repeat it.
+        let mut work = None;
         for message in &messages {
-            self.insist(endpoint, revision, message, is_noted).await?;
+            self.insist(endpoint, revision, message, is_noted, &mut work)
+                .await?;
         }
+        self.duty.confirm().await?;
         self.cursor.delivered(revision).await?;
         if is_noted {
             self.report().await?;
@@ -217,11 +257,17 @@ impl Courier {
         revision: Revision,
         message: &Message,
         is_noted: bool,
+        work: &mut Option<Work>,
     ) -> Result<(), Error> {
         loop {
             if let Some(setback) = &self.setback {
                 setback.wait().await;
             }
+            *work = work.take().or_else(|| self.duty.begin());
+            if work.is_none() {
+                return std::future::pending().await;
+            }
+            self.duty.confirm().await?;
             let at = Timestamp::now();
             let answer = endpoint.send(message).await;
             let attempt = Attempt {
@@ -242,6 +288,7 @@ impl Courier {
             self.setback = Some(Setback::after(self.setback.as_ref(), revision, refusal));
             self.cursor.save().await?;
             self.report().await?;
+            *work = None;
         }
     }
 
@@ -279,4 +326,10 @@ impl Courier {
         let report = self.attempts.add_to(usable(self.setback.as_ref()));
         self.engine.report(&self.webhook, report).await
     }
+}
+
+/// The webhook as it is now, unless it has been deleted.
+fn present(engine: &Engine, webhook: &Entry) -> Option<Arc<Entry>> {
+    let now = engine.store().get(&webhook.key)?;
+    (now.metadata().uid == webhook.metadata().uid && !now.flags.deleting).then_some(now)
 }

@@ -30,6 +30,7 @@ impl Cursor {
     }
 
     pub async fn load(&mut self) -> Result<(), Error> {
+        self.due = None;
         match self.store.cursor(&self.name).await? {
             Some(saved) => self.position = saved,
             // The revision of its creation is known only for a webhook's first generations.
@@ -41,7 +42,8 @@ impl Cursor {
     pub async fn delivered(&mut self, revision: Revision) -> Result<(), Error> {
         self.position = revision;
         let now = Instant::now();
-        if *self.due.get_or_insert(now + SAVE_INTERVAL) <= now {
+        // Another replica may take over at any time, and must not repeat it.
+        if *self.due.get_or_insert(now + SAVE_INTERVAL) <= now || self.store.is_shared() {
             self.write().await?;
         }
         Ok(())

@@ -18,6 +18,10 @@ pub struct Postgres {
 impl Postgres {
     /// None when it is not installed, which CI does not allow.
     pub fn start() -> Option<Self> {
+        Self::start_in(tempfile::tempdir().expect("a scratch folder"))
+    }
+
+    pub fn start_in(folder: TempDir) -> Option<Self> {
         let versions = std::fs::read_dir("/usr/lib/postgresql")
             .into_iter()
             .flatten()
@@ -32,7 +36,7 @@ impl Postgres {
             programs,
             process: None,
             databases: AtomicUsize::new(0),
-            folder: tempfile::tempdir().expect("a scratch folder"),
+            folder,
         };
         let mut init = postgres.program("initdb");
         init.args([

@@ -70,7 +70,7 @@ async fn send(scope: Arc<Scope>, request: wit::Request) -> Result<wit::Response,
                 }
                 _ => return response::read(response, &scope).await,
             }
-            scope.pace().await;
+            scope.pace().await?;
         }
         let message = format!("the request was redirected more than {MAX_REDIRECTS} times");
         Err(Failure::new("BadRedirect", message))

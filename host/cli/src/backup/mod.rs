@@ -14,14 +14,15 @@ use tempfile::TempDir;
 pub use {restore::Restore, save::Backup};
 
 use crate::Error;
-use crate::data_dir::{ADMIN_TOKEN, BLOBS};
+use crate::data_dir::{ADMIN_TOKEN, BLOBS, REPLICA};
 use crate::serve::Storage;
+use crate::shared::{CA_CERTIFICATE, CA_KEY};
 
 /// The first entry of every backup.
 const MANIFEST: &str = "setpoint-backup.json";
 const FORMAT: u32 = 1;
 const REPOS: &str = "repos";
-const CREDENTIALS: [&str; 3] = [ADMIN_TOKEN, "ca.key", "ca.pem"];
+const CREDENTIALS: [&str; 4] = [ADMIN_TOKEN, CA_KEY, CA_CERTIFICATE, REPLICA];
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -49,7 +50,8 @@ fn is_tenants(path: &Path) -> bool {
 
 /// Where the flags put the two files that may lie outside the data folder.
 struct Places {
-    database: PathBuf,
+    /// None on PostgreSQL.
+    database: Option<PathBuf>,
     key: PathBuf,
     is_key_inside: bool,
 }
@@ -64,10 +66,9 @@ impl Places {
         };
         let key = resolve(storage.key_file(data_dir))?;
         Ok(Self {
-            database: resolve(
-                setpoint_store::database_file(&storage.store(data_dir))?
-                    .ok_or_else(|| Error::Failed("this works on SQLite only".into()))?,
-            )?,
+            database: setpoint_store::database_file(&storage.store(data_dir))?
+                .map(resolve)
+                .transpose()?,
             is_key_inside: key.starts_with(resolve(data_dir.into())?),
             key,
         })

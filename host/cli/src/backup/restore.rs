@@ -41,7 +41,12 @@ impl Restore {
             ));
         }
         let places = Places::of(&self.storage, data_dir)?;
-        let mut occupied = installed(data_dir, &places);
+        let Some(target) = &places.database else {
+            return Err(refused(
+                &"a backup is restored to SQLite: leave out --store, and then run `setpoint migrate`",
+            ));
+        };
+        let mut occupied = installed(data_dir, target);
         if let Some(path) = occupied.first().filter(|_| !self.force) {
             return Err(refused(&format!(
                 "{} exists: choose another --data-dir, or add --force to move what is there aside",
@@ -77,7 +82,7 @@ impl Restore {
         let new_key = has_new_key.then_some((MASTER_KEY, &places.key));
         let mut scratches = Vec::new();
         // The database goes last, so that it is never there without the rest.
-        for (name, to) in new_key.into_iter().chain([(DATABASE, &places.database)]) {
+        for (name, to) in new_key.into_iter().chain([(DATABASE, target)]) {
             let mut from = staged.path().join(name);
             if folder_of(to) != data_dir {
                 let near = scratch_in(folder_of(to))?;
@@ -114,9 +119,9 @@ impl Restore {
 }
 
 /// What there is of an installation, the database first. The key is apart, since a backup may have none.
-fn installed(data_dir: &Path, places: &Places) -> Vec<PathBuf> {
+fn installed(data_dir: &Path, database: &Path) -> Vec<PathBuf> {
     let database = ["", "-wal", "-shm"].map(|suffix| {
-        let mut path = places.database.clone().into_os_string();
+        let mut path = database.as_os_str().to_owned();
         path.push(suffix);
         PathBuf::from(path)
     });

@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
+use setpoint_engine::MasterKey;
 use tempfile::NamedTempFile;
 
 use super::pack::Packer;
 use super::{CREDENTIALS, FORMAT, MANIFEST, Manifest, Places};
 use super::{folder_of, folders, scratch_in, unpack};
 use crate::Error;
-use crate::data_dir::{DATABASE, MASTER_KEY};
+use crate::data_dir::{BLOBS, DATABASE, MASTER_KEY, REPLICA, read_optional};
 use crate::serve::Storage;
+use crate::shared::{Shared, read_text};
 
 #[derive(Debug, clap::Args)]
 pub struct Backup {
@@ -34,10 +36,10 @@ impl Backup {
     pub async fn run(self) -> Result<(), Error> {
         let (file, data_dir) = (&self.file, self.storage.data_dir()?);
         let places = Places::of(&self.storage, &data_dir)?;
-        if !places.database.is_file() {
+        if let Some(database) = places.database.as_ref().filter(|file| !file.is_file()) {
             return Err(Error::Failed(format!(
                 "there is no store at {}: give the server's --data-dir, and its --store if it has one",
-                places.database.display()
+                database.display()
             )));
         }
         if file.exists() && unpack::check(file).is_err() {
@@ -46,15 +48,24 @@ impl Backup {
                 file.display()
             )));
         }
+        let location = self.storage.store(&data_dir);
+        if places.database.is_none() {
+            check_home(&location, &data_dir, &places.key).await?;
+        }
         let scratch = scratch_in(folder_of(file))?;
         let copy = scratch.path().join(DATABASE);
-        setpoint_store::copy_database(&self.storage.store(&data_dir), &copy.to_string_lossy(), [])
+        setpoint_store::copy_database(&location, &copy.to_string_lossy(), [])
             .await
             .map_err(Error::cannot(format!(
                 "copy the store to {}",
                 copy.display()
             )))?;
-        let written = write(file, &copy, &data_dir, &places)
+        let mut blobs = data_dir.join(BLOBS);
+        if places.database.is_none() {
+            blobs = scratch.path().join(BLOBS);
+            setpoint_store::export_blobs(&location, &blobs).await?;
+        }
+        let written = write(file, &copy, &blobs, &data_dir, &places)
             .map_err(Error::cannot(format!("write {}", file.display())))?;
 
         println!("Saved {} to {}.", data_dir.display(), file.display());
@@ -84,8 +95,31 @@ impl Backup {
     }
 }
 
+/// Only the home replica has the repositories, the builds and the disks.
+async fn check_home(location: &str, data_dir: &Path, key_file: &Path) -> Result<(), Error> {
+    let key = MasterKey::derive(&read_optional(key_file)?.unwrap_or_default());
+    let sealed = setpoint_store::read_file(location, Shared::FILE).await?;
+    let Some(Shared { home, .. }) = Shared::open(&key, &sealed) else {
+        let why = "the key does not open this installation: give the server's --key-file";
+        return Err(Error::Failed(why.into()));
+    };
+    if read_text(&data_dir.join(REPLICA))?.trim() != home {
+        return Err(Error::Failed(format!(
+            "{} lacks the repositories and disks: run this on the home replica, {home}",
+            data_dir.display()
+        )));
+    }
+    Ok(())
+}
+
 /// All of the archive or none, durably, and for its owner alone.
-fn write(file: &Path, database: &Path, data_dir: &Path, places: &Places) -> io::Result<Written> {
+fn write(
+    file: &Path,
+    database: &Path,
+    blobs: &Path,
+    data_dir: &Path,
+    places: &Places,
+) -> io::Result<Written> {
     let draft = NamedTempFile::new_in(folder_of(database))?;
     let compressor = GzEncoder::new(BufWriter::new(draft), Compression::fast());
     let mut packer = Packer::new(compressor);
@@ -98,7 +132,10 @@ fn write(file: &Path, database: &Path, data_dir: &Path, places: &Places) -> io::
     packer.add(DATABASE.as_ref(), database)?;
     let has_key = places.is_key_inside && packer.add(MASTER_KEY.as_ref(), &places.key)?;
     for name in CREDENTIALS.map(Path::new).into_iter().chain(folders()) {
-        packer.add(name, &data_dir.join(name))?;
+        match name == BLOBS {
+            true => packer.add(name, blobs)?,
+            false => packer.add(name, &data_dir.join(name))?,
+        };
     }
     let unsealed = packer.unsealed.len();
     let left_out = std::mem::take(&mut packer.left_out);

@@ -16,7 +16,7 @@ pub struct Storage {
     /// The data folder [default: $XDG_DATA_HOME/setpoint]
     #[arg(long, env = "SETPOINT_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// The database, as sqlite://PATH [default: store.db in the data folder]
+    /// The database, as postgres://… or sqlite://PATH [default: store.db in the data folder]
     #[arg(
         long,
         env = "SETPOINT_STORE",
@@ -69,6 +69,9 @@ pub struct Flags {
         value_delimiter = ','
     )]
     pub tls_name: Vec<String>,
+    /// Where the other replicas on PostgreSQL reach this one [default: --listen, with the host's name for 0.0.0.0]
+    #[arg(long, env = "SETPOINT_ADVERTISE", value_name = "HOST:PORT", value_parser = authority)]
+    pub advertise: Option<(url::Host, u16)>,
     /// Where the gateway redirects from
     #[arg(long, env = "SETPOINT_HTTP", value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
     pub http: SocketAddr,
@@ -172,6 +175,13 @@ fn address(text: &str) -> Result<SocketAddr, String> {
         .ok()
         .and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
     first.ok_or_else(|| "expected an address and a port, such as 127.0.0.1:7700".into())
+}
+
+fn authority(text: &str) -> Result<(url::Host, u16), &'static str> {
+    let parts = text.rsplit_once(':');
+    parts
+        .and_then(|(host, port)| url::Host::parse(host).ok().zip(port.parse().ok()))
+        .ok_or("expected a host and a port, such as 10.0.0.2:7700")
 }
 
 fn domain(text: &str) -> Result<String, String> {

@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use setpoint_engine::{BuiltinComponent, Engine, MasterKey, Parts, RateLimit};
+use setpoint_engine::{BuiltinComponent, Engine, MasterKey, Parts, RateLimit, Replica};
 use setpoint_model::kinds::SECRETS;
 use setpoint_sandbox::Sandbox;
 use setpoint_store::{Blobs, Store};
 
 use super::Flags;
+use super::replica::Joining;
 use crate::Error;
 use crate::data_dir::{ADMIN_TOKEN, BLOBS, read_optional, write_private};
 
@@ -20,10 +21,19 @@ pub async fn open(
     store: Store,
     sandbox: Sandbox,
     https_port: u16,
+    replica: Option<(&Joining, &str)>,
 ) -> Result<Arc<Engine>, Error> {
     let burst = flags.rate_limit.saturating_add(flags.rate_limit.get());
     let engine = Engine::new(Parts {
-        master_key: master_key(&flags.storage.key_file(data_dir), &store)?,
+        master_key: match replica {
+            Some((joining, _)) => joining.key.clone(),
+            None => master_key(&flags.storage.key_file(data_dir), &store)?,
+        },
+        replica: replica.map(|(joining, url)| Replica {
+            name: joining.name.clone(),
+            url: url.into(),
+            messenger: joining.peers.messenger(),
+        }),
         blobs: Blobs::open(data_dir.join(BLOBS), &store)?,
         rate_limit: RateLimit {
             per_second: flags.rate_limit,
@@ -44,6 +54,16 @@ pub async fn open(
     let manifests = setpoint_builtin::MANIFESTS.iter();
     let manifests = manifests.map(|it| it.replace("$(HTTPS_PORT)", &https_port.to_string()));
     let manifests = Vec::from_iter(manifests.map(|it| it.replace("$(DOMAIN)", &flags.domain)));
+    if let Some((joining, _)) = replica {
+        // The packages are the home replica's, and a write of another replica may come between.
+        while joining.is_home() {
+            match engine.install_builtins(&components, &manifests).await {
+                Err(setpoint_engine::Error::Store(setpoint_store::Error::Conflict)) => {}
+                installed => return Ok(installed.map(|()| engine)?),
+            }
+        }
+        return Ok(engine);
+    }
     engine.install_builtins(&components, &manifests).await?;
 
     // Whoever can write this folder is the administrator, so deleting the file is the way back in.
@@ -58,7 +78,7 @@ pub async fn open(
     Ok(engine)
 }
 
-fn master_key(path: &Path, store: &Store) -> Result<MasterKey, Error> {
+pub fn master_key(path: &Path, store: &Store) -> Result<MasterKey, Error> {
     let has_secrets = || {
         store
             .counts()

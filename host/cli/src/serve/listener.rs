@@ -20,6 +20,8 @@ pub struct Listener {
     pub tls: Option<Arc<ServerConfig>>,
     /// How a client on this machine reaches it.
     pub url: String,
+    /// How another replica does.
+    pub advertised: String,
 }
 
 impl Listener {
@@ -50,11 +52,16 @@ impl Listener {
             _ => {}
         }
         let authority = Authority::open(data_dir)?;
+        let host = rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .to_lowercase();
+        let advertised = match &flags.advertise {
+            Some((host, port)) => format!("{host}:{port}"),
+            None if listen.ip().is_unspecified() => format!("{host}:{}", address.port()),
+            None => address.to_string(),
+        };
         let tls = (flags.tls || !listen.ip().is_loopback()).then(|| {
-            let host = rustix::system::uname()
-                .nodename()
-                .to_string_lossy()
-                .to_lowercase();
             let mut names = vec![
                 "localhost".into(),
                 "127.0.0.1".into(),
@@ -64,6 +71,9 @@ impl Listener {
             ];
             names.extend(Some(host).filter(|host| setpoint_model::is_dns_subdomain(host)));
             names.extend(flags.tls_name.iter().cloned());
+            let unbracketed =
+                |(host, _): &(url::Host, u16)| host.to_string().replace(['[', ']'], "");
+            names.extend(flags.advertise.as_ref().map(unbracketed));
             names.sort();
             names.dedup();
             authority.server_config(names)
@@ -73,6 +83,7 @@ impl Listener {
             socket,
             tls,
             url: format!("{scheme}://{address}"),
+            advertised: format!("{scheme}://{advertised}"),
         })
     }
 }

@@ -7,20 +7,24 @@ mod installation;
 mod listener;
 mod oidc;
 mod precompile;
+mod replica;
 
 use std::time::Duration;
 
 use setpoint_api::Routes;
 use setpoint_capabilities::{Machine, files, http, objects, resources};
 use setpoint_client::ServerInfo;
+use setpoint_machine::Client;
 use setpoint_sandbox::Sandbox;
 use setpoint_store::{Retention, Store};
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use flags::{Flags, Storage};
+pub use installation::master_key;
 pub use precompile::precompile;
 
 use self::listener::Listener;
+use self::replica::Joining;
 use crate::data_dir::{DataDir, write_private};
 use crate::{Error, telemetry};
 
@@ -30,20 +34,25 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     let _telemetry = telemetry::start(flags.otlp_endpoint.as_ref())?;
     let stop = stop_signal()?;
     let folder = DataDir::lock(&flags.storage.data_dir()?)?;
-    let listener = Listener::bind(&flags, &folder.path).await?;
     let retention = Retention {
         revisions: flags.retain_revisions.get(),
         ..Retention::default()
     };
-    let location = flags.storage.store(&folder.path);
-    if setpoint_store::database_file(&location)?.is_none() {
-        let why = "the server cannot share its work with others yet: use SQLite";
-        return Err(Error::Failed(why.into()));
-    }
-    let (store, client) = tokio::join!(
-        Store::open(&location, retention),
-        setpoint_machine::Client::start(flags.machine(&folder.path)?)
+    let joining = Joining::begin(&flags, &folder.path, retention).await?;
+    let listener = Listener::bind(&flags, &folder.path).await?;
+    let (location, settings) = (
+        flags.storage.store(&folder.path),
+        flags.machine(&folder.path)?,
     );
+    let away = joining.as_ref().filter(|joining| !joining.is_home());
+    let (store, client) = match (&joining, away) {
+        (None, _) => tokio::join!(Store::open(&location, retention), Client::start(settings)),
+        (Some(home), None) => (Ok(home.store.clone()), Client::start(settings).await),
+        (_, Some(away)) => (
+            Ok(away.store.clone()),
+            Ok(Client::elsewhere(away.peers.dial())),
+        ),
+    };
     let (store, client) = (store?, client?);
     let machine = Machine::new(client.clone());
     let cache = crate::data_dir::compile_cache();
@@ -56,10 +65,31 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     ];
     let sandbox = Sandbox::new(cache.clone(), capabilities)?;
     let precompiling = precompile::start_if_cold(&sandbox, &cache);
-    let https_port = client.addresses().await?.https.port();
-    let engine =
-        installation::open(&flags, &folder.path, store.clone(), sandbox, https_port).await?;
+    let (domain, https_port) = match away {
+        Some(away) => away.gateway()?,
+        None => (flags.domain.clone(), client.addresses().await?.https.port()),
+    };
+    let replica = joining
+        .as_ref()
+        .map(|it| (it, listener.advertised.as_str()));
+    let engine = installation::open(
+        &flags,
+        &folder.path,
+        store.clone(),
+        sandbox,
+        https_port,
+        replica,
+    )
+    .await?;
     machine.wake(engine.clone());
+    let peers = match joining {
+        Some(joining) => Some(
+            joining
+                .finish(&engine, &folder.path, (domain.clone(), https_port))
+                .await?,
+        ),
+        None => None,
+    };
     let paas = setpoint_paas::Paas::open(engine.clone(), client.clone(), &folder.path)?;
     engine.start_loop();
     let webhooks = tokio::spawn(setpoint_webhooks::run(
@@ -73,10 +103,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
         setpoint_mcp::Hosts::new(flags.listen, flags.tls_name.iter().chain([&flags.domain]));
     setpoint_mcp::add_routes(&mut routes, &engine, paas.clone(), hosts);
     setpoint_graphql::add_routes(&mut routes, paas.clone());
-    let gateway = setpoint_render::Gateway {
-        domain: flags.domain.clone(),
-        https_port,
-    };
+    let gateway = setpoint_render::Gateway { domain, https_port };
     setpoint_render::Render::new(engine.clone(), paas.clone(), gateway, listener.url.clone())
         .add_routes(&mut routes);
     crate::up::record_settings(&folder.path)?;
@@ -89,25 +116,28 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     tracing::info!("serving {} from {}", info.url, folder.path.display());
     tokio::spawn(precompiling);
     tokio::spawn(housekeeping::run(engine.clone()));
+    let mut router = routes.into_router(engine.clone(), flags.oidc.issuer());
+    if let Some(peers) = peers {
+        router = peers.extend(router, engine.clone(), &folder.path);
+    }
+    let mut outcome = Ok(());
     let stopping = async {
-        stop.await;
+        tokio::select! {
+            () = stop => {}
+            error = engine.cast_off() => outcome = Err(error.into()),
+        }
         tracing::info!("stopping; workloads and the gateway go on until `setpoint down`");
         engine.stop();
     };
-    setpoint_api::serve(
-        listener.socket,
-        listener.tls,
-        routes.into_router(engine.clone(), flags.oidc.issuer()),
-        stopping,
-    )
-    .await;
+    setpoint_api::serve(listener.socket, listener.tls, router, stopping).await;
     engine.finish_creates().await;
     engine.finish_steps().await;
     _ = webhooks.await;
+    engine.leave_replicas().await;
     // A WebSocket outlives its request, so the listener does not wait for it.
     _ = tokio::time::timeout(LAST_BOOKMARK_TIME, engine.watches_ended()).await;
     _ = std::fs::remove_file(info_file);
-    Ok(store.close().await?)
+    outcome.and(store.close().await.map_err(Error::from))
 }
 
 fn stop_signal() -> Result<impl Future<Output = ()>, Error> {

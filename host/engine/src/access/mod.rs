@@ -27,6 +27,7 @@ pub(crate) use caller::{FIRST_ADMIN, Identity, MAX_MINTERS, token_user};
 pub(crate) use grants::{Grant, Grants};
 pub(crate) use roles::{Role, Target};
 
+use crate::replicas::is_lease;
 use crate::{Engine, Error, Kind};
 
 /// How fast each token but an administrator's may call.
@@ -206,7 +207,7 @@ impl Engine {
 
     /// An empty namespace stands for a global kind, or for all namespaces.
     pub fn allows(&self, caller: &Caller, verb: Verb, kind: &Kind, namespace: &str) -> bool {
-        if !verb.reads() && kind.is(COMPOSITION_REVISIONS) {
+        if !verb.reads() && (kind.is(COMPOSITION_REVISIONS) || is_lease(kind)) {
             return false;
         }
         if verb == Verb::Create && is_approval(&kind.resource) {
@@ -238,6 +239,8 @@ impl Engine {
         };
         let why = if (kind.definition.internal || kind.is(COMPOSITION_REVISIONS)) && !verb.reads() {
             "the kind is internal, so change the object that owns it".into()
+        } else if is_lease(kind) && !verb.reads() {
+            "the replicas share their work out by themselves".into()
         } else if verb == Verb::Create && is_approval(&kind.resource) {
             "the server makes one when a policy holds a write".into()
         } else {

@@ -10,6 +10,7 @@ mod envelope;
 mod extensions;
 mod grants;
 mod holds;
+mod leases;
 mod lookups;
 mod mutation;
 mod owner;

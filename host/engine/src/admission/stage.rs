@@ -16,7 +16,7 @@ use crate::access::Identity;
 use crate::approvals::Need;
 use crate::reconcile::{APPROVED, Loss};
 use crate::requests::Outcome;
-use crate::{Caller, Catalog, Engine, Error};
+use crate::{Caller, Catalog, Duty, Engine, Error};
 
 #[derive(Clone)]
 pub(crate) enum Author {
@@ -322,9 +322,12 @@ impl<'e> Stage<'e> {
         if !self.needs.is_empty() {
             self.engine.needs.lock().append(&mut self.needs);
         }
-        let transaction = std::mem::take(&mut self.transaction);
+        let mut transaction = std::mem::take(&mut self.transaction);
         if transaction.mutations.is_empty() && transaction.receipt.is_none() {
             return Ok(Vec::new());
+        }
+        if self.engine.replicas.is_some() {
+            transaction.guards.extend(Duty::current().fence()?);
         }
         Ok(self.engine.store.commit(transaction).await?)
     }

@@ -51,9 +51,10 @@ pub(crate) enum Realizer<'a> {
 }
 
 impl Catalog {
-    pub(crate) fn core() -> Self {
+    pub(crate) fn core(has_leases: bool) -> Self {
         let mut catalog = Self::default();
-        for definition in kinds::core_definitions() {
+        let lease = has_leases.then(kinds::lease_definition);
+        for definition in kinds::core_definitions().into_iter().chain(lease) {
             catalog.add(Arc::new(Kind::new(definition, None)));
         }
         catalog

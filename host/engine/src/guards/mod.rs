@@ -78,6 +78,10 @@ impl Engine {
                 GUARDS if entry.flags.changes_spec() => _ = changed.insert(entry.key.namespace()),
                 // A plan only tries the deletion.
                 NAMESPACES if entry.flags.gone && self.rehearsal.is_none() => {
+                    // A replica that was behind must not take the uploads of a later namespace of that name.
+                    if self.replicas.is_some() && self.store.get(&entry.key).is_some() {
+                        continue;
+                    }
                     self.drop_uploads(entry.key.name())
                 }
                 _ => {}

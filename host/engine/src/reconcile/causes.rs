@@ -50,6 +50,10 @@ impl Causes {
         }
     }
 
+    pub fn forget(&self, key: &ObjectKey) {
+        self.0.lock().remove(key);
+    }
+
     /// The span of a pass that begins now.
     pub fn span(&self, key: &ObjectKey) -> Span {
         let mut causes = self.0.lock();

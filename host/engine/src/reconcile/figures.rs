@@ -15,6 +15,10 @@ const MAX_BYTES: usize = 64 * 1024;
 pub(super) struct Figures(RwLock<HashMap<ObjectKey, Map<String, Value>>>);
 
 impl Figures {
+    pub fn all(&self) -> HashMap<ObjectKey, Map<String, Value>> {
+        self.0.read().clone()
+    }
+
     /// Anything but a small object clears them.
     pub fn set(&self, key: &ObjectKey, figures: Option<Value>) {
         match figures.filter(|figures| figures.to_string().len() <= MAX_BYTES) {

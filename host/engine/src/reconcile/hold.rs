@@ -1,5 +1,6 @@
 //! The guard on deletion: a pass that would drop or replace what holds state waits until someone applies its plan.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
@@ -12,6 +13,7 @@ use super::Failure;
 use super::pass::Pass;
 use crate::Engine;
 use crate::error::abridge;
+use crate::replicas::Question;
 
 /// Marks one object as holding state, or as holding none, whatever its Definition says.
 const MARK: &str = "setpoint/holds-state";
@@ -25,7 +27,7 @@ pub(crate) const APPROVED: &str = "approvedLosses";
 pub(crate) struct Loss {
     pub id: String,
     pub key: ObjectKey,
-    action: &'static str,
+    action: Cow<'static, str>,
 }
 
 impl Loss {
@@ -52,7 +54,7 @@ impl Loss {
         Self {
             id,
             key: entry.key.clone(),
-            action,
+            action: action.into(),
         }
     }
 }
@@ -80,8 +82,36 @@ impl Holds {
     }
 }
 
+/// A held object's key, with the id, the key and the action of each loss.
+type Described = (String, Vec<(String, String, String)>);
+
 impl Engine {
-    pub(crate) fn find_hold(&self, id: &str) -> Option<(ObjectKey, Hold)> {
+    /// Here, or else on another replica.
+    pub(crate) async fn find_hold(&self, id: &str) -> Option<(ObjectKey, Hold)> {
+        if let Some(own) = self.own_hold(id) {
+            return Some(own);
+        }
+        let told: Vec<Option<Described>> = self.ask_others(Question::Hold(id.into())).await;
+        let (holder, losses) = told.into_iter().flatten().next()?;
+        let loss = |(id, key, action): (String, String, String)| {
+            let (key, action) = (ObjectKey::parse(&key)?, action.into());
+            Some(Loss { id, key, action })
+        };
+        let hold = Hold {
+            id: id.into(),
+            losses: losses.into_iter().map(loss).collect::<Option<_>>()?,
+        };
+        Some((ObjectKey::parse(&holder)?, hold))
+    }
+
+    pub(crate) fn describe_hold(&self, id: &str) -> Option<Described> {
+        let (holder, hold) = self.own_hold(id)?;
+        let loss = |loss: Loss| (loss.id, loss.key.as_str().into(), loss.action.into());
+        let losses = hold.losses.into_iter().map(loss).collect();
+        Some((holder.as_str().into(), losses))
+    }
+
+    fn own_hold(&self, id: &str) -> Option<(ObjectKey, Hold)> {
         let holds = self.reconciler.holds.0.lock();
         holds
             .iter()

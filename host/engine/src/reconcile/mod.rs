@@ -14,7 +14,9 @@ mod parenthood;
 mod pass;
 mod queue;
 mod rehearsal;
+mod relay;
 mod scope;
+mod shards;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,6 +55,7 @@ pub(crate) struct Loop {
     dependents: Dependents,
     drivers: drive::Drivers,
     observations: Observations,
+    heard: relay::Heard,
     recordings: compose::Recordings,
     contests: compose::Contests,
     holds: hold::Holds,
@@ -189,6 +192,29 @@ pub(crate) fn until(time: Timestamp) -> Duration {
 impl Engine {
     /// Looks at everything once, and then at whatever is due, until the engine stops.
     pub fn start_loop(self: &Arc<Self>) {
+        // A replica looks at each shard when it gets the Lease.
+        if self.replicas.is_none() {
+            self.each_with_passes(|entry| self.reconciler.queue.wake(&entry.key, Urgency::Routine));
+        }
+        tokio::spawn(self.clone().survey_policies());
+        tokio::spawn(self.clone().execute_runs());
+        tokio::spawn(self.clone().expire_approvals());
+        let engine = self.clone();
+        tokio::spawn(async move {
+            while let Some(key) = engine
+                .stopping
+                .run_until_cancelled(engine.reconciler.queue.next())
+                .await
+            {
+                match engine.replicas {
+                    None => tokio::spawn(pass::run(engine.clone(), key)),
+                    Some(_) => tokio::spawn(shards::run_if_own(engine.clone(), key)),
+                };
+            }
+        });
+    }
+
+    fn each_with_passes(&self, mut visit: impl FnMut(&Entry)) {
         let catalog = self.catalog();
         for kind in catalog.kinds() {
             let is_realized = !matches!(catalog.realizer(kind), Realizer::None);
@@ -201,23 +227,10 @@ impl Engine {
                 .1
             {
                 if is_realized || entry.flags.deleting || entry.flags.has_status {
-                    self.reconciler.queue.wake(&entry.key, Urgency::Routine);
+                    visit(&entry);
                 }
             }
         }
-        tokio::spawn(self.clone().survey_policies());
-        tokio::spawn(self.clone().execute_runs());
-        tokio::spawn(self.clone().expire_approvals());
-        let engine = self.clone();
-        tokio::spawn(async move {
-            while let Some(key) = engine
-                .stopping
-                .run_until_cancelled(engine.reconciler.queue.next())
-                .await
-            {
-                tokio::spawn(pass::run(engine.clone(), key));
-            }
-        });
     }
 
     /// Wakes the objects whose drivers asked for this signal. What they last saw is in doubt until they have looked.
@@ -280,7 +293,8 @@ impl Engine {
                     .children(key)
                     .iter()
                     .all(|child| child.flags.deleting || self.is_quiet(catalog, &child.key))
-                    && self.reconciler.queue.is_idle(key)
+                    // Of another replica's object, nothing is known here.
+                    && (self.reconciler.queue.is_idle(key) || self.duty(key.namespace()).is_none())
             }
         }
     }

@@ -40,6 +40,8 @@ pub(super) struct Observation {
     /// How long it stands when later looks fail.
     lifetime: Duration,
     basis: Basis,
+    /// When it was recorded or last doubted.
+    noted: Timestamp,
 }
 
 /// What keeps an observation current without another look.
@@ -49,6 +51,8 @@ enum Basis {
     Heartbeat(Arc<Heartbeat>),
     /// It follows from the store, and so is as fresh as the object's children.
     Children,
+    /// The same, on another replica, which said so at `at`.
+    HeardOfChildren,
 }
 
 impl Observation {
@@ -57,6 +61,19 @@ impl Observation {
             at: Timestamp::now(),
             lifetime,
             basis: Basis::Nothing,
+            noted: Timestamp::UNIX_EPOCH,
+        }
+    }
+
+    pub fn heard(at: Timestamp, is_derived: bool) -> Self {
+        let basis = match is_derived {
+            true => Basis::HeardOfChildren,
+            false => Basis::Nothing,
+        };
+        Self {
+            at,
+            basis,
+            ..Self::once(Duration::ZERO)
         }
     }
 
@@ -76,7 +93,7 @@ impl Observation {
 
     fn latest(&self) -> Timestamp {
         match &self.basis {
-            Basis::Nothing => self.at,
+            Basis::Nothing | Basis::HeardOfChildren => self.at,
             Basis::Heartbeat(heartbeat) => self.at.max(heartbeat.last()),
             Basis::Children => Timestamp::now(),
         }
@@ -87,6 +104,8 @@ pub(super) struct Observations {
     seen: RwLock<HashMap<ObjectKey, Observation>>,
     pub figures: Figures,
     started: Timestamp,
+    /// The start, or when this replica last took objects over.
+    grace_began: RwLock<Timestamp>,
 }
 
 impl Default for Observations {
@@ -95,13 +114,33 @@ impl Default for Observations {
             seen: RwLock::default(),
             figures: Figures::default(),
             started: Timestamp::now(),
+            grace_began: RwLock::new(Timestamp::now()),
         }
     }
 }
 
 impl Observations {
-    pub fn record(&self, key: &ObjectKey, observation: Observation) {
-        self.seen.write().insert(key.clone(), observation);
+    pub fn record(&self, key: &ObjectKey, mut observation: Observation) {
+        let mut seen = self.seen.write();
+        observation.noted = Timestamp::now();
+        seen.insert(key.clone(), observation);
+    }
+
+    pub fn begin_grace(&self) {
+        *self.grace_began.write() = Timestamp::now();
+    }
+
+    /// Those that may have changed since then: each one's key, its time, and whether it follows from children.
+    pub fn since(&self, since: Option<Timestamp>) -> Vec<(String, Timestamp, bool)> {
+        let seen = self.seen.read();
+        let is_new = |(_, it): &(_, &Observation)| {
+            Some(it.noted) >= since || matches!(it.basis, Basis::Heartbeat(_))
+        };
+        let told = |(key, it): (&ObjectKey, &Observation)| {
+            let is_derived = matches!(it.basis, Basis::Children);
+            (key.as_str().into(), it.latest(), is_derived)
+        };
+        seen.iter().filter(is_new).map(told).collect()
     }
 
     /// Lets a status from before the restart stand as if it had just been seen, unless that has been done.
@@ -130,15 +169,15 @@ impl Observations {
     /// Stops the observation from staying current, and says when it expires.
     pub fn doubt(&self, key: &ObjectKey) -> Timestamp {
         self.figures.set(key, None);
-        let (at, lifetime) =
-            self.seen
-                .write()
-                .get_mut(key)
-                .map_or((self.started, GRACE), |observation| {
-                    observation.at = observation.latest();
-                    observation.basis = Basis::Nothing;
-                    (observation.at, observation.lifetime)
-                });
+        let (at, lifetime) = self.seen.write().get_mut(key).map_or(
+            (*self.grace_began.read(), GRACE),
+            |observation| {
+                observation.noted = Timestamp::now();
+                observation.at = observation.latest();
+                observation.basis = Basis::Nothing;
+                (observation.at, observation.lifetime)
+            },
+        );
         at.checked_add(lifetime).unwrap_or(Timestamp::MAX)
     }
 }
@@ -167,9 +206,10 @@ impl Engine {
     }
 
     fn last_seen(&self, key: &ObjectKey) -> Option<Timestamp> {
-        let observation = self.reconciler.observations.seen.read().get(key)?.clone();
+        let observation = self.reconciler.observations.seen.read().get(key).cloned();
+        let observation = observation.or_else(|| self.heard_of(key))?;
         let mut oldest = observation.latest();
-        if matches!(observation.basis, Basis::Children) {
+        if matches!(observation.basis, Basis::Children | Basis::HeardOfChildren) {
             let catalog = self.catalog();
             for child in self.store.children(key) {
                 let is_record = catalog

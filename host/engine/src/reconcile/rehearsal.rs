@@ -1,6 +1,6 @@
 //! The real loop on a fork of the store. Functions and policies run as ever; drivers only look and plan.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,7 @@ use super::Failure;
 use super::hold::Loss;
 use super::pass::{self, Pass, report_of};
 use super::queue::{Done, Urgency};
+use crate::replicas::Question;
 use crate::{Engine, Error};
 
 /// Enough for a long chain of dependencies. An object that wants more never settles.
@@ -115,8 +116,8 @@ impl Engine {
                     .map(|child| child.key.clone()),
             );
         }
-        let (start, mut passes) = (Instant::now(), HashMap::new());
-        while let Some(key) = queue.next().now_or_never() {
+        let (start, mut passes, mut asked) = (Instant::now(), HashMap::new(), HashSet::new());
+        while let Some(key) = self.next_to_rehearse(&mut asked).await {
             if start.elapsed() > MAX_TIME {
                 return Err(Error::TooLarge(format!(
                     "the plan was not complete after {MAX_TIME:?}: plan less at once"
@@ -132,6 +133,35 @@ impl Engine {
             tokio::task::yield_now().await;
         }
         Ok(())
+    }
+
+    /// When none is left, other replicas may know of readers of the changes that they were not yet `asked` about.
+    async fn next_to_rehearse(&self, asked: &mut HashSet<ObjectKey>) -> Option<ObjectKey> {
+        let queue = &self.reconciler.queue;
+        if let Some(key) = queue.next().now_or_never() {
+            return Some(key);
+        }
+        let real = &self.rehearsal.as_ref()?.real;
+        real.replicas.as_ref()?;
+        let mut changed = Vec::new();
+        for Change { entry, .. } in self.store.divergence().0 {
+            changed.extend(
+                asked
+                    .insert(entry.key.clone())
+                    .then(|| entry.key.as_str().to_owned()),
+            );
+        }
+        if !changed.is_empty() {
+            let told: Vec<Vec<String>> = real.ask_others(Question::Readers(changed)).await;
+            for reader in told
+                .iter()
+                .flatten()
+                .filter_map(|key| ObjectKey::parse(key))
+            {
+                queue.wake(&reader, Urgency::Changed);
+            }
+        }
+        queue.next().now_or_never()
     }
 }
 

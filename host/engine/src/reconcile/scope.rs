@@ -13,7 +13,7 @@ use setpoint_model::{Claims, Egress, Grant, ObjectKey, Revision};
 
 use super::dependents::Topic;
 use super::{Failure, Heartbeat};
-use crate::{Engine, Errand};
+use crate::{Duty, Engine, Errand};
 
 /// Shorter values are too likely to be ordinary words of a message.
 pub(crate) const MIN_REDACTED: usize = 4;
@@ -32,6 +32,7 @@ pub struct Scope {
     concealed: Mutex<Vec<String>>,
     changes: AtomicUsize,
     errand: Option<Errand>,
+    duty: Duty,
 }
 
 impl Scope {
@@ -51,6 +52,7 @@ impl Scope {
             concealed: Mutex::default(),
             changes: AtomicUsize::new(0),
             errand: None,
+            duty: Duty::current(),
         }
     }
 
@@ -105,15 +107,16 @@ impl Scope {
         &self.grants
     }
 
-    /// Waits until the plugin's rate allows one more call.
-    pub async fn pace(&self) {
+    /// Waits until the plugin's rate allows one more call. Fails if another replica has taken the object over.
+    pub async fn pace(&self) -> Result<(), Failure> {
         if let Some(rate) = self.rate {
             // A plan's calls reach the same outside system.
             let rehearsal = self.engine.rehearsal.as_ref();
             let engine = rehearsal.map_or(&self.engine, |rehearsal| &rehearsal.real);
             let paces = &engine.reconciler.drivers.paces;
-            tokio::time::sleep_until(paces.call(&self.plugin, rate)).await;
+            tokio::time::sleep_until(paces.call(&self.plugin, engine.share_of(rate))).await;
         }
+        Ok(self.duty.confirm().await?)
     }
 
     /// To be called before whatever may change the outside. A create that fails after it is in doubt.

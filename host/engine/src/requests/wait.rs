@@ -10,6 +10,8 @@ use setpoint_store::Entry;
 use crate::{Caller, Engine, Error};
 
 pub const MAX_WAIT: Duration = Duration::from_hours(1);
+/// Another replica does not say when its pass ends.
+const ASK_AGAIN: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug)]
 pub enum Until {
@@ -36,19 +38,21 @@ impl Engine {
         let over = async {
             let mut changed = self.store.subscribe(key.resource());
             let mut passes = self.reconciler.subscribe_to_passes();
-            let mut undecided = None;
+            let (mut undecided, is_alone) = (None, self.replicas.is_none());
             while let Some(entry) = present() {
                 if undecided == Some(entry.revision) || !self.decides(&entry, until) {
                     undecided = Some(entry.revision);
                     _ = changed.changed().await;
                 // A status that the loop is about to look at again, as after a restart, is not yet an answer.
                 } else if self.is_settled(&entry)
+                    && (is_alone || Box::pin(self.is_settled_elsewhere(&entry)).await)
                     && present().is_some_and(|again| again.revision == entry.revision)
                 {
                     return Some(entry);
                 } else {
                     tokio::select! {
-                        _ = passes.changed() => {}
+                        _ = passes.changed(), if is_alone || self.duty(key.namespace()).is_some() => {}
+                        () = async { tokio::time::sleep(ASK_AGAIN).await }, if !is_alone => {}
                         _ = changed.changed() => {}
                     }
                 }

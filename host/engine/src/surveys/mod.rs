@@ -33,11 +33,14 @@ impl Engine {
         loop {
             let (catalog, mut earlier) = (self.catalog(), std::mem::take(&mut surveys));
             for policy in catalog.policies.iter().cloned().chain(self.guards.all()) {
+                let Some(duty) = self.duty(policy.entry.key.namespace()) else {
+                    continue;
+                };
                 let digest = policy.digest(&catalog);
-                let version = (policy.entry.history.last().copied(), digest);
+                let version = (policy.entry.history.last().copied(), digest, duty.term());
                 let task = earlier.remove(&version).unwrap_or_else(|| {
                     let survey = Survey::new(self.clone(), policy, digest);
-                    AbortOnDropHandle::new(tokio::spawn(survey.run()))
+                    AbortOnDropHandle::new(tokio::spawn(duty.within(survey.run())))
                 });
                 surveys.insert(version, task);
             }

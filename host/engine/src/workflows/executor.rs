@@ -69,8 +69,21 @@ impl Engine {
             let entry = self.store.get(&key).filter(|it| it.metadata().uid == uid);
             entry.filter(|it| it.sealed.is_some() && !it.flags.deleting)
         };
-        while let Some(entry) = unfinished().filter(|_| !self.stopping.is_cancelled()) {
-            let mut rest = match self.advance(&entry).await {
+        while unfinished().is_some() && !self.stopping.is_cancelled() {
+            let duty = tokio::select! {
+                biased;
+                duty = self.await_duty(key.namespace()) => duty,
+                () = self.stopped() => return,
+                // Another replica may have finished it.
+                () = tokio::time::sleep(MAX_REST) => continue,
+            };
+            // Read only now, when it has all that the replica before this one wrote.
+            let (Some(work), Some(entry)) = (duty.begin(), unfinished()) else {
+                continue;
+            };
+            let advanced = duty.within(self.advance(&entry)).await;
+            drop(work);
+            let mut rest = match advanced {
                 Ok(None) => continue,
                 Ok(Some(rest)) => rest,
                 Err(error) => {

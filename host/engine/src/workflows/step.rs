@@ -208,8 +208,9 @@ impl Engine {
         run: &Run,
         change: &(dyn Fn(&mut Run) -> Result<(), Error> + Sync),
     ) -> Result<(), Error> {
-        let by = (Author::Loop, Action::Observed);
-        self.amend_run((&run.key, &run.uid), by, change).await
+        let by = || (Author::Loop, Action::Observed);
+        self.outlast(|| self.amend_run((&run.key, &run.uid), by(), change))
+            .await
     }
 }
 

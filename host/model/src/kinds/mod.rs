@@ -7,6 +7,7 @@ mod composite;
 mod composition;
 mod definition;
 mod drain;
+mod lease;
 mod plugin;
 mod policy;
 mod secret;
@@ -20,7 +21,7 @@ use setpoint_structural::structural_schema;
 
 pub use {
     access::*, approval::*, claims::*, composite::*, composition::*, definition::*, drain::*,
-    plugin::*, policy::*, secret::*, webhook::*, workflow::*,
+    lease::*, plugin::*, policy::*, secret::*, webhook::*, workflow::*,
 };
 
 /// The group of the core's kinds and of its built-in packages'.

@@ -33,6 +33,7 @@ async fn sweep(paas: &Paas) -> Result<(), Error> {
     };
     // Asked first, so that no owner is newer than what the store shows.
     let owners = paas.machine.owners().await?;
+    (paas.engine.store().catch_up().await).map_err(setpoint_engine::Error::from)?;
     for owner in owners.iter().filter(is_gone) {
         paas.machine.forget(&owner.uid).await?;
     }

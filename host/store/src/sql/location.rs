@@ -13,7 +13,7 @@ use crate::Error;
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 const PREPARED_STATEMENTS: usize = 256;
-const WRITER_SETTINGS: [(&str, &str); 5] = [
+const WRITER_SETTINGS: [(&str, &str); 6] = [
     // In milliseconds. A replica that is paused or cut off while it has the head's lock loses it.
     ("idle_in_transaction_session_timeout", "1500"),
     ("tcp_user_timeout", "3000"),
@@ -22,6 +22,24 @@ const WRITER_SETTINGS: [(&str, &str); 5] = [
     // A plan that was made while the log was short is kept when it has grown.
     ("enable_seqscan", "off"),
     ("jit", "off"),
+    // Each size of a group is a statement of its own, which would be planned again at its first five uses.
+    ("plan_cache_mode", "force_generic_plan"),
+];
+
+/// What a URL's query may set.
+pub(crate) const PARAMETERS: [&str; 12] = [
+    "application_name",
+    "dbname",
+    "host",
+    "hostaddr",
+    "options",
+    "password",
+    "port",
+    "sslcert",
+    "sslkey",
+    "sslmode",
+    "sslrootcert",
+    "user",
 ];
 
 #[derive(Clone)]
@@ -41,8 +59,14 @@ impl Location {
             None => SqliteConnectOptions::new().filename(text),
             Some(("sqlite", _)) => SqliteConnectOptions::from_str(text)?,
             Some(("postgres" | "postgresql", _)) => {
-                let options = PgConnectOptions::from_str(text)?
-                    .application_name("setpoint")
+                check_parameters(text)?;
+                let options = PgConnectOptions::from_str(text)?;
+                let name = options
+                    .get_application_name()
+                    .unwrap_or("setpoint")
+                    .to_owned();
+                let options = options
+                    .application_name(&name)
                     .statement_cache_capacity(PREPARED_STATEMENTS)
                     .disable_statement_logging();
                 return Ok(Self::Postgres(options.into()));
@@ -119,5 +143,18 @@ impl Location {
                     .connect_lazy_with(*options),
             ),
         }
+    }
+}
+
+/// sqlx would ignore any other parameter, and log it with its value, which may be a password or a part of one.
+fn check_parameters(url: &str) -> Result<(), Error> {
+    let query = url.split_once('?').map_or("", |(_, query)| query);
+    let is_known = |pair: &str| {
+        pair.split_once('=')
+            .is_some_and(|(name, _)| PARAMETERS.contains(&name))
+    };
+    match query.split_terminator('&').all(is_known) {
+        true => Ok(()),
+        false => Err(Error::UnknownParameter),
     }
 }

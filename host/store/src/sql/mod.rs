@@ -7,7 +7,7 @@ mod statement;
 
 pub(crate) use {
     connection::{Connection, Readers},
-    location::Location,
+    location::{Location, PARAMETERS},
     script::{CHANNEL, Script},
     statement::{Row, Statement},
 };

@@ -17,6 +17,7 @@ use super::replay::{Explanation, RecordedStep, Recording};
 use crate::catalog::CompositionRevision;
 use crate::reconcile::Failure;
 use crate::reconcile::pass::{Pass, now};
+use crate::replicas::Question;
 use crate::{Caller, Catalog, Engine, Error, Kind};
 
 /// The last run for each composite. It shares its objects with the store, so it costs little.
@@ -129,7 +130,7 @@ impl Engine {
         caller: &Caller,
         key: &ObjectKey,
     ) -> Result<(Recording, Explanation), Error> {
-        let recording = self.recording(caller, key)?;
+        let recording = self.recording(caller, key).await?;
         let mut components = Vec::new();
         for step in &recording.steps {
             components.push(
@@ -158,7 +159,7 @@ impl Engine {
         key: &ObjectKey,
     ) -> Result<(Recording, Vec<Vec<u8>>), Error> {
         self.authorize(caller, Verb::Get, self.catalog().kind(COMPOSITIONS)?, "")?;
-        let recording = self.recording(caller, key)?;
+        let recording = self.recording(caller, key).await?;
         let (blobs, digests): (_, Vec<_>) = (
             self.blobs.clone(),
             recording.steps.iter().map(|step| step.digest).collect(),
@@ -175,24 +176,38 @@ impl Engine {
         Ok((recording, components.map_err(setpoint_store::Error::from)?))
     }
 
-    fn recording(&self, caller: &Caller, key: &ObjectKey) -> Result<Recording, Error> {
+    async fn recording(&self, caller: &Caller, key: &ObjectKey) -> Result<Recording, Error> {
         self.get(caller, key)?;
-        let catalog = self.catalog();
-        let run = self.reconciler.recordings.0.lock().get(key).cloned();
-        let run = run.ok_or_else(|| {
+        let recording = match self.holder_url(key.namespace()) {
+            None => self.own_recording(key),
+            Some(url) => {
+                let question = Question::Recording(key.as_str().into());
+                self.ask_replica(&url, &question).await.ok_or_else(|| {
+                    Error::Conflict(format!(
+                        "the replica that composes {key} does not answer: try again"
+                    ))
+                })?
+            }
+        };
+        recording.ok_or_else(|| {
             Error::NotFound(format!(
                 "no pipeline has run for {key}: it is not a composite, or its conditions say why"
             ))
-        })?;
+        })
+    }
+
+    pub(crate) fn own_recording(&self, key: &ObjectKey) -> Option<Recording> {
+        let catalog = self.catalog();
+        let run = self.reconciler.recordings.0.lock().get(key).cloned()?;
         let step = |step: &setpoint_model::kinds::PinnedStep| RecordedStep {
             step: step.step.clone(),
             function: step.function_ref.name.clone(),
             digest: step.digest,
             input: step.input.as_ref().map(|input| input.get().into()),
         };
-        Ok(Recording {
+        Some(Recording {
             revision: run.revision.name().into(),
-            composite: shown(catalog.kind(key.resource())?, &run.composite).0,
+            composite: shown(catalog.get(key.resource())?, &run.composite).0,
             observed: observed(&catalog, &run.observed)
                 .into_iter()
                 .map(|child| (child.name, child.object))

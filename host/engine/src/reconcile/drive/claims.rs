@@ -11,13 +11,15 @@ use super::external::External;
 
 /// By resource, each read from the store when it is first asked for, and then by id.
 #[derive(Default)]
-pub(super) struct Claims(Mutex<HashMap<String, HashMap<String, Vec<Holder>>>>);
+pub(in crate::reconcile) struct Claims(Mutex<HashMap<String, HashMap<String, Vec<Holder>>>>);
 
 /// Counts while its claim is held, and after that while its object has the id in the store.
 struct Holder(ObjectKey, Weak<()>);
 
 /// Keeps an id for an object until that is committed.
-pub(super) struct Claim(#[expect(dead_code, reason = "it is held, not read")] Arc<()>);
+pub(in crate::reconcile) struct Claim(
+    #[expect(dead_code, reason = "it is held, not read")] Arc<()>,
+);
 
 impl Claims {
     /// The other objects of the kind that have this id.
@@ -47,6 +49,24 @@ impl Claims {
         self.with_holders(store, key, id, |holders| {
             holders.retain(|Holder(holder, _)| holder != key)
         });
+    }
+
+    /// Learns of an id that another replica may have stored.
+    pub fn note(&self, entry: &Entry) {
+        let mut resources = self.0.lock();
+        let Some(ids) = resources.get_mut(entry.key.resource()) else {
+            return;
+        };
+        let Some(id) = id_of(entry) else { return };
+        let mut holders = ids.remove(&id).unwrap_or_default();
+        if entry.flags.gone {
+            holders.retain(|Holder(holder, _)| *holder != entry.key);
+        } else if holders.iter().all(|Holder(holder, _)| *holder != entry.key) {
+            holders.push(Holder(entry.key.clone(), Weak::new()));
+        }
+        if !holders.is_empty() {
+            ids.insert(id, holders);
+        }
     }
 
     fn with_holders<T>(

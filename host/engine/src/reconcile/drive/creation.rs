@@ -91,7 +91,7 @@ impl Pass<'_> {
             untried_generation: Some(self.object.metadata.generation),
             poll_seconds: None,
         };
-        self.remember(Some(&external)).await?;
+        self.remember_claim(&external).await?;
         session.external = external;
         Ok(intent)
     }

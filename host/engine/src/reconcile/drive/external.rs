@@ -1,15 +1,17 @@
 //! What the host keeps of an object's outside resource. It is in `status`, which no user's write can touch.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use setpoint_model::{Generation, Object};
-use setpoint_store::Guard;
+use setpoint_store::{Entry, Guard};
 
-use crate::Error;
 use crate::admission::{Author, Stage};
 use crate::reconcile::Failure;
 use crate::reconcile::pass::Pass;
+use crate::{Duty, Error};
 
 pub(super) const FIELD: &str = "external";
 
@@ -64,6 +66,48 @@ impl Pass<'_> {
         Ok(())
     }
 
+    /// Commits an intent or an id, which is taken back if the pass cannot go on with it.
+    pub(super) async fn remember_claim(&mut self, external: &External) -> Result<(), Failure> {
+        let (engine, before) = (self.engine, External::of(&self.object));
+        let failure = match self.remember(Some(external)).await {
+            // Another replica may have claimed the id at the same time. The later of the two sees that now.
+            Ok(()) => {
+                let Some(id) = external.id.as_deref().filter(|_| engine.replicas.is_some()) else {
+                    return Ok(());
+                };
+                let claims = &engine.reconciler.drivers.claims;
+                match claims.rivals(&engine.store, &self.entry.key, id).pop() {
+                    Some(rival) => self.taken(id, &rival),
+                    None => return Ok(()),
+                }
+            }
+            Err(error) if error.is_outage() => error.into(),
+            Err(error) => return Err(error.into()),
+        };
+        Box::pin(self.exchange(Some(external), before.as_ref())).await?;
+        Err(failure)
+    }
+
+    /// Stores `new` if `old` is what is stored, however long the database is away. It needs no Lease: a replica
+    /// that was paused during a create is the only one that knows the id, and its successor is waiting for that.
+    async fn exchange(&self, old: Option<&External>, new: Option<&External>) -> Result<(), Error> {
+        let (engine, key, uid) = (self.engine, &self.entry.key, &self.object.metadata.uid);
+        let attempt = || async {
+            engine.store.catch_up().await?;
+            let is_as_left = |entry: &Arc<Entry>| {
+                entry.metadata().uid == *uid && External::of(&entry.object()).as_ref() == old
+            };
+            let Some(entry) = engine.store.get(key).filter(is_as_left) else {
+                return Ok(());
+            };
+            let mut stage = Stage::new(engine, Author::Loop);
+            stage.amend_status(&entry, FIELD, new.map(|known| json!(known)));
+            stage.commit().await.map(drop)
+        };
+        let storing = engine.outlast(|| engine.locks.objects.retry(key, &attempt));
+        Duty::default().within(storing).await
+    }
+
     /// Commits what a call has done, whatever has been written meanwhile. Such a write ends the pass.
     pub(super) async fn remember_result(
         &mut self,
@@ -79,7 +123,12 @@ impl Pass<'_> {
                 .insist(&engine.store, &key, id)
         });
         let mut stored = self.remember(external).await;
-        let is_overtaken = stored.as_ref().is_err_and(Error::is_stale);
+        let mut is_overtaken = stored.as_ref().is_err_and(Error::is_stale);
+        if stored.is_err() && engine.replicas.is_some() {
+            let known = External::of(&self.object);
+            stored = Box::pin(self.exchange(known.as_ref(), external)).await;
+            is_overtaken = true;
+        }
         // Only this object's own pass can remove it, so whatever is at its key is still it.
         while stored.as_ref().is_err_and(Error::is_stale)
             && let Some(entry) = engine.store.get(&key)

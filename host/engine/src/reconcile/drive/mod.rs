@@ -41,7 +41,7 @@ const SHOWN_CHARS: usize = 80;
 /// What all passes of drivers share.
 #[derive(Default)]
 pub(super) struct Drivers {
-    claims: Claims,
+    pub claims: Claims,
     pub paces: Paces,
     seats: Seats,
     /// Read-locked from the intent to create until the result is stored.

@@ -91,7 +91,7 @@ impl Pass<'_> {
         }
         external.creating = None;
         session.identify(id);
-        Ok(self.remember(Some(&session.external)).await?)
+        self.remember_claim(&session.external).await
     }
 
     /// Another tenant's names are not shown.

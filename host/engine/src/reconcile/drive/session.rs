@@ -63,7 +63,7 @@ impl Pass<'_> {
         let seat = (!spec.grants("machine")).then(take_seat).transpose()?;
         if let Some(rate) = spec.calls_per_second {
             let paces = &self.engine.reconciler.drivers.paces;
-            paces.admit(plugin, rate, is_urgent())?;
+            paces.admit(plugin, self.engine.share_of(rate), is_urgent())?;
         }
         Ok(seat)
     }

@@ -19,6 +19,7 @@ use super::receipt::Claim;
 use crate::admission::{Author, Stage};
 use crate::approvals::Decision;
 use crate::reconcile::{Loss, Notes};
+use crate::replicas::Question;
 use crate::{Caller, Engine, Error, Outcome, Written};
 
 /// A plan with all that applying it needs.
@@ -74,7 +75,7 @@ impl Engine {
     /// A plan that was made a short while ago, or that a pass is held for, as it stands now.
     pub async fn find_plan(self: &Arc<Self>, caller: &Caller, id: &str) -> Result<Plan, Error> {
         let plan = self
-            .rehearse_plan(caller, &self.intents_of(id)?)
+            .rehearse_plan(caller, &self.intents_of(id).await?)
             .await?
             .plan;
         if plan.id == id {
@@ -107,10 +108,10 @@ impl Engine {
                 Err(replay) => return Ok(replay),
             }
         }
-        let kept = id
-            .filter(|_| intents.is_empty())
-            .map(|id| self.intents_of(id))
-            .transpose()?;
+        let kept = match id.filter(|_| intents.is_empty()) {
+            Some(id) => Some(self.intents_of(id).await?),
+            None => None,
+        };
         let intents = kept.as_deref().unwrap_or(intents);
         let committed = self.commit_intents(caller, intents, id, claim.as_ref(), None);
         match committed.await? {
@@ -262,7 +263,7 @@ impl Engine {
             .collect();
         let mut losses: Vec<_> = notes.losses.into_iter().collect();
         if let [Intent::Release { id, holder }] = intents {
-            let (_, hold) = self.find_hold(id).ok_or_else(|| outdated(id))?;
+            let (_, hold) = self.find_hold(id).await.ok_or_else(|| outdated(id))?;
             let is_as_held = |(key, now): &(ObjectKey, Vec<Loss>)| {
                 key == holder
                     && hold
@@ -282,16 +283,21 @@ impl Engine {
         })
     }
 
-    fn intents_of(&self, id: &str) -> Result<Vec<Intent>, Error> {
-        let held = || {
-            self.find_hold(id).map(|(holder, _)| {
-                vec![Intent::Release {
-                    id: id.into(),
-                    holder,
-                }]
-            })
-        };
-        self.plans.get(id).or_else(held).ok_or_else(|| {
+    async fn intents_of(&self, id: &str) -> Result<Vec<Intent>, Error> {
+        if let Some(intents) = self.plans.get(id) {
+            return Ok(intents);
+        }
+        let told: Vec<Option<Vec<KeptIntent>>> = self.ask_others(Question::Plan(id.into())).await;
+        if let Some(kept) = told.into_iter().flatten().next() {
+            return kept.into_iter().map(Intent::try_from).collect();
+        }
+        let held = self.find_hold(id).await.map(|(holder, _)| {
+            vec![Intent::Release {
+                id: id.into(),
+                holder,
+            }]
+        });
+        held.ok_or_else(|| {
             Error::NotFound(format!("there is no plan {id:?}: it is outdated or forgotten, so plan again, or send its id with the same documents"))
         })
     }

@@ -45,7 +45,7 @@ impl Shelf {
         });
     }
 
-    pub(super) fn get(&self, id: &str) -> Option<Vec<Intent>> {
+    pub(crate) fn get(&self, id: &str) -> Option<Vec<Intent>> {
         let shelf = self.0.lock();
         shelf
             .iter()
