@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use crate::Result;
@@ -22,7 +23,7 @@ struct Installation {
     server: Option<Process>,
     binary: PathBuf,
     cache: PathBuf,
-    flags: &'static [&'static str],
+    flags: Vec<String>,
     /// The API's, and the gateway's for HTTP and HTTPS.
     ports: [u16; 3],
     folder: TempDir,
@@ -33,9 +34,9 @@ impl Setpoint {
         Self::start_with(run, &[]).await
     }
 
-    pub async fn start_with(run: &Run, flags: &'static [&'static str]) -> Result<Self> {
+    pub async fn start_with(run: &Run, flags: &[&str]) -> Result<Self> {
         let mut installation = Installation {
-            flags,
+            flags: flags.iter().map(ToString::to_string).collect(),
             server: None,
             binary: run.binary.clone(),
             cache: run.cache(),
@@ -60,6 +61,16 @@ impl Setpoint {
     /// Kills the control plane, and stops the machine.
     pub fn stop(&mut self) -> Result {
         self.installation.stop()
+    }
+
+    /// Signals the control plane alone.
+    pub fn signal(&self, signal: Signal) -> Result {
+        let server = self.installation.server.as_ref();
+        let pid = server.and_then(|server| Pid::from_raw(server.pid().cast_signed()));
+        Ok(kill_process(
+            pid.ok_or("the server is not running")?,
+            signal,
+        )?)
     }
 
     pub fn resume(&mut self) -> Result<&mut Process> {
@@ -90,7 +101,7 @@ impl Installation {
 
     fn serve(&mut self) -> Result<&mut Process> {
         let mut command = self.command("serve");
-        command.arg("--tls").args(self.flags);
+        command.arg("--tls").args(&self.flags);
         for (flag, port) in ["listen", "http", "https"].iter().zip(self.ports) {
             command.arg(format!("--{flag}=127.0.0.1:{port}"));
         }

@@ -19,21 +19,24 @@ use crate::watch::Additions;
 
 /// A control plane that knows Widgets, and has object 0.
 pub struct Widgets {
-    plane: Plane,
-    path: &'static str,
+    pub plane: Plane,
+    pub path: &'static str,
     /// The query of its fastest list.
     list: &'static str,
-    template: Template,
+    pub template: Template,
 }
 
 impl Widgets {
     async fn on_setpoint(run: &Run) -> Result<Self> {
-        let server = Setpoint::start(run).await?;
+        Self::on_server(Setpoint::start(run).await?).await
+    }
+
+    pub async fn on_server(server: Setpoint) -> Result<Self> {
         objects::install_widgets(&server.api).await?;
         Self::new(Plane::Setpoint(server), objects::WIDGETS, "").await
     }
 
-    async fn on_kubernetes(run: &Run, peers: &Path) -> Result<Self> {
+    pub async fn on_kubernetes(run: &Run, peers: &Path) -> Result<Self> {
         let path = "/apis/example.com/v1/namespaces/default/widgets";
         let cluster = Kubernetes::start(run, peers).await?;
         let definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
@@ -60,7 +63,7 @@ impl Widgets {
         })
     }
 
-    async fn restart(&mut self) -> Result<Duration> {
+    pub async fn restart(&mut self) -> Result<Duration> {
         self.plane
             .restart(&format!("{}/{}", self.path, objects::name(0)))
             .await

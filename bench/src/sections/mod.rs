@@ -9,6 +9,7 @@ mod gateway;
 mod installed;
 mod neighbours;
 mod observe;
+mod postgres;
 mod render;
 
 use crate::Result;
@@ -20,6 +21,9 @@ pub const NAMES: &[&str] = &[
     "api/watch",
     "api/scale",
     "api/doors",
+    "postgres/load",
+    "postgres/takeover",
+    "postgres/million",
     "compose/children",
     "compose/idle",
     "observe/search",
@@ -55,6 +59,9 @@ pub async fn measure(name: &str, run: &Run, report: &mut Report) -> Result {
         "api/watch" => api::on_both(run, report, api::watch).await,
         "api/scale" => api::scale(run, report).await,
         "api/doors" => doors::measure(run, report).await,
+        "postgres/load" => postgres::load(run, report).await,
+        "postgres/takeover" => postgres::takeover(run, report).await,
+        "postgres/million" => postgres::million(run, report).await,
         "compose/children" => compose::children(run, report).await,
         "compose/idle" => compose::idle(run, report).await,
         "observe/search" => observe::search(run, report).await,
