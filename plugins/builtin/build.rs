@@ -26,6 +26,7 @@ const PLUGINS: &[(&str, &[&str])] = &[
     ("function-patch-and-transform", &[]),
     ("function-template", &[]),
     ("http-driver", &["http"]),
+    ("kubernetes-driver", &["kubernetes"]),
     ("paas-blueprint", &[]),
     ("paas-driver", &["machine", "objects"]),
     ("paas-function", &[]),
@@ -38,6 +39,7 @@ const PLUGINS: &[(&str, &[&str])] = &[
 const PACKAGES: &[&str] = &[
     "plugins/functions/manifests",
     "plugins/http/manifests",
+    "plugins/kubernetes/manifests",
     "plugins/paas/manifests",
 ];
 

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code, reason = "the canonical ABI passes raw memory")]
 
-pub use driver::setpoint::plugin::{files, http, machine, objects, types};
+pub use driver::setpoint::plugin::{files, http, kubernetes, machine, objects, types};
 
 pub mod driver {
     wit_bindgen::generate!({

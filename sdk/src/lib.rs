@@ -11,7 +11,7 @@
 //!
 //! The item stays as it was written, so a test calls it directly. The schema of `Settings` or `Input` is derived from the
 //! type, and the server checks each Policy and Composition against it. Drivers and actions reach outside through [`http`]
-//! and [`files`], drivers also through [`machine`] and [`objects`], and actions through [`resources`].
+//! and [`files`], drivers also through [`machine`], [`kubernetes`] and [`objects`], and actions through [`resources`].
 
 #[doc(hidden)]
 #[path = "glue/mod.rs"]
@@ -24,6 +24,7 @@ mod drive;
 mod failure;
 pub mod files;
 pub mod http;
+pub mod kubernetes;
 mod lazy;
 pub mod machine;
 mod object;

@@ -80,6 +80,7 @@ fn describe(catalog: &Catalog, kind: &Kind, verbs: Vec<Verb>) -> Value {
         "categories": names.categories,
         "namespaced": kind.is_namespaced(),
         "internal": kind.definition.internal,
+        "hidden": kind.definition.hidden,
         "reconciled": catalog.is_reconciled(kind),
         "verbs": verbs,
         "subresources": subresources.collect::<Vec<_>>(),

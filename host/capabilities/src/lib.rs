@@ -3,8 +3,12 @@
 mod call;
 mod files;
 mod http;
+mod kubernetes;
 mod machine;
 mod objects;
 mod resources;
 
-pub use {files::files, http::http, machine::Machine, objects::objects, resources::resources};
+pub use {
+    files::files, http::http, kubernetes::kubernetes, machine::Machine, objects::objects,
+    resources::resources,
+};

@@ -125,6 +125,11 @@ impl Engine {
             .expect("an engine is only ever shared")
     }
 
+    /// Whether this is the copy that a plan runs on.
+    pub fn is_fork(&self) -> bool {
+        self.rehearsal.is_some()
+    }
+
     pub fn catalog(&self) -> Arc<Catalog> {
         self.catalog.load_full()
     }

@@ -11,6 +11,8 @@ pub enum Grant {
     Machine,
     Resources,
     Objects,
+    /// Without a name, every Cluster.
+    Kubernetes(Option<String>),
     /// Without a host, the plugin installs and reaches nothing.
     Http(Option<HostGrant>),
     Files(PathBuf),
@@ -40,6 +42,10 @@ impl FromStr for Grant {
             ("machine", None) => Ok(Self::Machine),
             ("resources", None) => Ok(Self::Resources),
             ("objects", None) => Ok(Self::Objects),
+            ("kubernetes", None) => Ok(Self::Kubernetes(None)),
+            ("kubernetes", Some((_, cluster))) if !cluster.is_empty() => {
+                Ok(Self::Kubernetes(Some(cluster.into())))
+            }
             ("http", None) => Ok(Self::Http(None)),
             ("http", Some((_, host))) => match HostGrant::parse(host) {
                 Some(host) => Ok(Self::Http(Some(host))),
@@ -54,7 +60,7 @@ impl FromStr for Grant {
                 "{text:?} must name a folder by its absolute path, as in files=/srv/zones"
             )),
             _ => Err(format!(
-                "{text:?} is not a grant: give machine, objects, resources, http=HOST:PORT or files=FOLDER"
+                "{text:?} is not a grant: give machine, objects, resources, kubernetes, kubernetes=CLUSTER, http=HOST:PORT or files=FOLDER"
             )),
         }
     }
@@ -132,6 +138,7 @@ mod tests {
             "http=*.192.0.2.1",
             "files",
             "files=relative",
+            "kubernetes=",
             "machine=all",
             "network",
         ] {

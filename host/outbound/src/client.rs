@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::redirect;
+use rustls::client::WantsClientCert;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, ConfigBuilder, RootCertStore};
 use setpoint_model::Egress;
 
 use crate::destination::Resolver;
@@ -18,24 +20,29 @@ pub fn client(egress: Egress) -> reqwest::Client {
     client_trusting(egress, None)
 }
 
+pub(crate) fn tls(bundle: Option<&Path>) -> ClientConfig {
+    let roots = bundle.map(|file| {
+        let mut roots = RootCertStore::empty();
+        let certificates = CertificateDer::pem_file_iter(file).into_iter().flatten();
+        roots.add_parsable_certificates(certificates.map_while(Result::ok));
+        roots
+    });
+    trusting(roots).with_no_client_auth()
+}
+
+/// TLS that trusts these authorities, or else the system's.
 #[expect(deprecated, reason = "ring is the one crypto provider in the tree")]
-pub(crate) fn tls(bundle: Option<&Path>) -> rustls::ClientConfig {
+pub fn trusting(roots: Option<RootCertStore>) -> ConfigBuilder<ClientConfig, WantsClientCert> {
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = rustls::ClientConfig::builder_with_provider(provider.clone())
+    let tls = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()
         .expect("ring supports the default versions");
-    let tls = match bundle {
-        Some(file) => {
-            let mut roots = rustls::RootCertStore::empty();
-            let certificates = CertificateDer::pem_file_iter(file).into_iter().flatten();
-            roots.add_parsable_certificates(certificates.map_while(Result::ok));
-            tls.with_root_certificates(roots)
-        }
+    match roots {
+        Some(roots) => tls.with_root_certificates(roots),
         None => tls
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(SystemRoots::new(provider))),
-    };
-    tls.with_no_client_auth()
+    }
 }
 
 /// A [`client`] that trusts the certificates in this PEM file, if one is given, in place of the system's.

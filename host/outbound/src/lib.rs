@@ -7,7 +7,7 @@ mod roots;
 mod syslog;
 
 pub use {
-    client::{cause, client, client_trusting},
+    client::{cause, client, client_trusting, trusting},
     destination::check,
     error::Error,
     syslog::{Destination, SyslogServer},

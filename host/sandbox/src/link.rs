@@ -81,6 +81,9 @@ impl Offer {
                 Some(capability) if world == World::Action && capability.name == "machine" => Err(Error::Refused(
                     "it imports the capability `machine`, whose units need a driver to look after them".into(),
                 )),
+                Some(capability) if world == World::Action && capability.name == "kubernetes" => Err(Error::Refused(
+                    "it imports the capability `kubernetes`, whose objects need a driver to look after them".into(),
+                )),
                 Some(capability) if world == World::Driver && capability.name == "resources" => Err(Error::Refused(
                     "it imports the capability `resources`, which needs the caller of a Run: only an action may".into(),
                 )),

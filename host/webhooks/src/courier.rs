@@ -159,7 +159,17 @@ impl Courier {
                 }
                 page => page?,
             };
-            for event in page.items.iter().filter(|event| subscription.wants(event)) {
+            let (catalog, is_global) = (
+                self.engine.catalog(),
+                self.webhook.key.namespace().is_empty(),
+            );
+            let is_due = |event: &&Value| {
+                let kind = event["resource"].as_str().and_then(|it| catalog.get(it));
+                let is_hidden = kind.is_some_and(|kind| kind.definition.hidden);
+                (is_global || !is_hidden) && subscription.wants(event)
+            };
+            let due = Vec::from_iter(page.items.iter().filter(is_due));
+            for event in due {
                 let revision = Revision::deserialize(&event["revision"])
                     .map_err(|error| Error::Internal(error.to_string()))?;
                 if !pauses.cover(revision) {

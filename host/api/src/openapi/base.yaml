@@ -775,6 +775,7 @@ components:
               categories: *strings
               namespaced: {type: boolean}
               internal: {type: boolean}
+              hidden: {type: boolean}
               reconciled: {type: boolean}
               verbs: *strings
               subresources: *strings

@@ -5,7 +5,7 @@ mod calls;
 mod convert;
 mod route;
 mod sources;
-mod url_part;
+pub(crate) mod url_part;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

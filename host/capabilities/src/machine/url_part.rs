@@ -6,7 +6,7 @@ use url::{Host, Url};
 
 use super::wit::{SecretRef, UrlPart};
 
-pub(super) fn of_secret(
+pub(crate) fn of_secret(
     secret: &SecretRef,
     part: UrlPart,
     scope: &Scope,

@@ -8,11 +8,13 @@ mod listener;
 mod oidc;
 mod precompile;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use setpoint_api::Routes;
-use setpoint_capabilities::{Machine, files, http, objects, resources};
+use setpoint_capabilities::{Machine, files, http, kubernetes, objects, resources};
 use setpoint_client::ServerInfo;
+use setpoint_kubernetes::Clusters;
 use setpoint_sandbox::Sandbox;
 use setpoint_store::{Retention, Store};
 use tokio::signal::unix::{SignalKind, signal};
@@ -43,8 +45,10 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     let (store, client) = (store?, client?);
     let machine = Machine::new(client.clone());
     let cache = crate::data_dir::compile_cache();
+    let clusters = Arc::<Clusters>::default();
     let capabilities = vec![
         machine.capability(),
+        kubernetes(clusters.clone()),
         resources(),
         objects(),
         http(flags.egress()),

@@ -140,6 +140,7 @@ impl Grants {
             resource,
             namespaced: true,
             internal: false,
+            hidden: false,
         });
         let present = catalog
             .kinds()

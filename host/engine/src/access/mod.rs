@@ -236,7 +236,9 @@ impl Engine {
             "" => String::new(),
             namespace => format!(" in namespace {namespace:?}"),
         };
-        let why = if (kind.definition.internal || kind.is(COMPOSITION_REVISIONS)) && !verb.reads() {
+        let why = if kind.definition.hidden {
+            "the kind is for administrators of the installation only".into()
+        } else if (kind.definition.internal || kind.is(COMPOSITION_REVISIONS)) && !verb.reads() {
             "the kind is internal, so change the object that owns it".into()
         } else if verb == Verb::Create && is_approval(&kind.resource) {
             "the server makes one when a policy holds a write".into()

@@ -18,6 +18,7 @@ pub(crate) struct Target<'a> {
     pub resource: &'a str,
     pub namespaced: bool,
     pub internal: bool,
+    pub hidden: bool,
 }
 
 impl<'a> From<&'a Kind> for Target<'a> {
@@ -26,6 +27,7 @@ impl<'a> From<&'a Kind> for Target<'a> {
             resource: &kind.resource,
             namespaced: kind.is_namespaced(),
             internal: kind.definition.internal,
+            hidden: kind.definition.hidden,
         }
     }
 }
@@ -40,10 +42,10 @@ impl Role<'_> {
         }
     }
 
-    /// Writing a global or an internal kind takes an administrator of the whole installation,
-    /// which no role by itself makes anyone.
+    /// Writing a global or an internal kind, or reading a hidden one, takes an administrator of the
+    /// whole installation, which no role by itself makes anyone.
     pub fn permits(self, verb: Verb, target: Target<'_>) -> bool {
-        if !verb.reads() && (target.internal || !target.namespaced) {
+        if target.hidden || (!verb.reads() && (target.internal || !target.namespaced)) {
             return false;
         }
         let is_about_access = is_about_access(target.resource);

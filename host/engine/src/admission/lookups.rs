@@ -78,6 +78,11 @@ impl Stage<'_> {
                     "a Guard sees its namespace only, and {name} is global"
                 ));
             }
+            _ if policy.is_guard() && kind.definition.hidden => {
+                return Err(format!(
+                    "a Guard cannot see a {name}, which is for administrators only"
+                ));
+            }
             (false, _) => "",
             (true, Some(asked)) if own.is_empty() || asked == own => asked,
             (true, Some(_)) => return Err(format!("it may look in namespace {own:?} only")),

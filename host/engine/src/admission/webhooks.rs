@@ -15,12 +15,16 @@ impl Stage<'_> {
             return Ok(());
         };
         let namespace = key.namespace();
-        let present = self.catalog.kinds().filter(|kind| kind.is_namespaced());
+        let present = self
+            .catalog
+            .kinds()
+            .filter(|kind| kind.is_namespaced() && !kind.definition.hidden);
         // `*` stands for the kinds that are defined later.
         let later = Target {
             resource: "*",
             namespaced: true,
             internal: false,
+            hidden: false,
         };
         let grants = self.engine.access.grants.load();
         let hidden = present
@@ -51,6 +55,9 @@ impl Stage<'_> {
         for (index, resource) in events.resources.iter().enumerate() {
             let fault = match self.catalog.kind(resource) {
                 _ if resource == "*" => continue,
+                Ok(kind) if kind.definition.hidden && !namespace.is_empty() => {
+                    format!("{resource} are for administrators only: use a GlobalWebhook")
+                }
                 Ok(kind) if kind.is_namespaced() || namespace.is_empty() => continue,
                 Ok(_) => format!("{resource} are global: use a GlobalWebhook"),
                 Err(unknown) => unknown.to_string(),

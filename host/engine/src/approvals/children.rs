@@ -67,7 +67,7 @@ impl Stage<'_> {
         let (engine, namespace) = (self.engine, key.namespace());
         let mut plan = engine.shared().plan_staged(changes).await?;
         plan.id = key.name().into();
-        let plan = shown(&plan, namespace);
+        let plan = shown(&plan, namespace, &self.catalog);
         let line = |change: &Value| {
             let words = ["action", "kind", "name"].map(|field| change[field].as_str());
             words.map(Option::unwrap_or_default).join(" ")

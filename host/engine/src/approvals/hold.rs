@@ -15,7 +15,7 @@ use super::{Held, Need, Phase, Request, State, key_in};
 use crate::admission::{Author, Stage};
 use crate::error::abridge;
 use crate::requests::Claim;
-use crate::{Caller, Engine, Error, Intent, Outcome, Plan, Written};
+use crate::{Caller, Catalog, Engine, Error, Intent, Outcome, Plan, Written};
 
 const PREFIX: &str = "approval-";
 /// Of one requester in one namespace.
@@ -93,7 +93,7 @@ impl Engine {
             claim,
             ..Request::default()
         };
-        let plan = Some(shown(&plan, namespace));
+        let plan = Some(shown(&plan, namespace, &self.catalog()));
         self.open_approval(caller, &key, &request, summary, plan, None)
             .await
     }
@@ -243,14 +243,18 @@ fn verb(write: &Written) -> Verb {
 }
 
 /// The plan as those who can read the Approval may see it, and small enough to store.
-pub(super) fn shown(plan: &Plan, namespace: &str) -> Value {
+pub(super) fn shown(plan: &Plan, namespace: &str, catalog: &Catalog) -> Value {
     let mut plan = json!(plan);
     for list in ["changes", "verdicts", "problems"] {
         let Some(lines) = plan[list].as_array_mut() else {
             continue;
         };
         let count = lines.len();
-        lines.retain(|line| namespace.is_empty() || line["namespace"] == namespace);
+        lines.retain(|line| {
+            let kind = line["resource"].as_str().and_then(|it| catalog.get(it));
+            let is_hidden = kind.is_some_and(|kind| kind.definition.hidden);
+            namespace.is_empty() || (line["namespace"] == namespace && !is_hidden)
+        });
         let hidden = count - lines.len();
         if hidden > 0 && list == "changes" {
             plan["changesElsewhere"] = hidden.into();

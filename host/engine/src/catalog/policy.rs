@@ -85,6 +85,9 @@ impl Policy {
     }
 
     pub fn covers(&self, kind: &Kind) -> bool {
+        if self.is_guard() && kind.definition.hidden {
+            return false;
+        }
         admits(&self.matching.kinds, |item| {
             let (name, group) = item
                 .split_once('.')

@@ -5,10 +5,10 @@ use setpoint_model::ObjectKey;
 use setpoint_model::kinds::{API_VERSION, ConnectionTarget, SECRETS};
 use setpoint_sandbox::wit::types::{ConnectionDetail, ConnectionValue, SecretRef};
 
-use super::Failure;
 use super::compose::child_name;
 use super::dependents::Topic;
 use super::pass::Pass;
+use super::{Failure, Scope};
 use crate::master_key::random;
 
 /// The Secret's name among a composite's children.
@@ -18,8 +18,16 @@ impl Pass<'_> {
     /// Stages a driver's details. Earlier ones stay, since an outside system may tell a password only once.
     pub(super) async fn publish_connection(
         &mut self,
-        details: Vec<ConnectionDetail>,
+        mut details: Vec<ConnectionDetail>,
+        scope: &Scope,
     ) -> Result<(), Failure> {
+        for detail in &mut details {
+            if let ConnectionValue::Held(number) = detail.value
+                && let Some(value) = scope.held(number)
+            {
+                detail.value = ConnectionValue::Text(value);
+            }
+        }
         let Some(document) = self.connection_secret(details, None, true)? else {
             return Ok(());
         };
@@ -85,6 +93,7 @@ impl Pass<'_> {
             let value = match value {
                 ConnectionValue::Text(text) => Some(text),
                 ConnectionValue::Generated => kept.or_else(|| Some(hex::encode(random::<24>()))),
+                ConnectionValue::Held(_) => kept,
                 // A source that is briefly gone does not take a password away from those who use it.
                 ConnectionValue::Secret(source) => self.copy_secret(&namespace, &source).or(kept),
                 ConnectionValue::Child(source) => self.copy_from_child(&source).or(kept),

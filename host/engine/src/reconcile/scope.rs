@@ -19,6 +19,7 @@ use crate::{Engine, Errand};
 pub(crate) const MIN_REDACTED: usize = 4;
 /// The most Secrets that are opened because a spec seems to name them.
 const MAX_NAMED: usize = 64;
+const MAX_HELD: usize = 256;
 const MAX_LISTED_BYTES: usize = 16 << 20;
 
 pub struct Scope {
@@ -30,6 +31,7 @@ pub struct Scope {
     heartbeat: Mutex<Option<Arc<Heartbeat>>>,
     /// The longest first, so that no secret is masked in part because it holds another.
     concealed: Mutex<Vec<String>>,
+    held: Mutex<Vec<String>>,
     changes: AtomicUsize,
     errand: Option<Errand>,
 }
@@ -49,6 +51,7 @@ impl Scope {
             rate: spec.calls_per_second,
             heartbeat: Mutex::default(),
             concealed: Mutex::default(),
+            held: Mutex::default(),
             changes: AtomicUsize::new(0),
             errand: None,
         }
@@ -92,6 +95,16 @@ impl Scope {
         Some((owner.key.clone(), uid, namespace_uid))
     }
 
+    /// Of the driven object.
+    pub fn uid(&self) -> Option<String> {
+        Some(self.engine.store.get(&self.key)?.metadata().uid.clone())
+    }
+
+    /// In a plan, it is the fork.
+    pub fn engine(&self) -> &Arc<Engine> {
+        &self.engine
+    }
+
     pub fn plugin(&self) -> &str {
         &self.plugin
     }
@@ -131,6 +144,27 @@ impl Scope {
             .reconciler
             .dependents
             .add(&self.key, Topic::Signal(signal));
+    }
+
+    /// Brings another pass when this object changes. To be called before the read.
+    pub fn wake_on_change(&self, key: ObjectKey) {
+        let dependents = &self.engine.reconciler.dependents;
+        dependents.add(&self.key, Topic::Object(key));
+    }
+
+    /// Keeps a connection detail that the driver must not see, and gives the number that stands for it.
+    pub fn hold(&self, value: String) -> Result<u32, Failure> {
+        let mut held = self.held.lock();
+        if held.len() == MAX_HELD {
+            let message = format!("a pass may take at most {MAX_HELD} secret values");
+            return Err(Failure::new("TooLarge", message));
+        }
+        held.push(value);
+        Ok(held.len() as u32 - 1)
+    }
+
+    pub(super) fn held(&self, number: u32) -> Option<String> {
+        self.held.lock().get(number as usize).cloned()
     }
 
     /// Says that what the driver read stays true while this heart beats and no signal comes.

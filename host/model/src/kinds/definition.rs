@@ -24,6 +24,9 @@ pub struct DefinitionSpec {
     /// Tenants may read an internal kind, and not write it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub internal: bool,
+    /// Only an administrator of the installation reads or writes a hidden kind, and no Guard sees it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hidden: bool,
     /// Makes each object an unchangeable record that belongs to another, whose function writes its status.
     pub record_of: Option<RecordOf>,
     /// A child of this kind may ask, by the annotation `setpoint/standalone`, to be written and not owned.

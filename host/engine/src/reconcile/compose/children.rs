@@ -130,6 +130,7 @@ impl Pass<'_> {
             name: child.name,
             label: kind.describe(&key),
             said_ready: child.ready,
+            is_hidden: kind.definition.hidden && !self.kind.definition.hidden,
             standing,
         }))
     }

@@ -12,6 +12,8 @@ pub(super) struct ChildState {
     pub label: String,
     /// What the function said, in place of the child's own condition.
     pub said_ready: Option<bool>,
+    /// Those who read the composite may not read it, and its messages may quote it.
+    pub is_hidden: bool,
     pub standing: Standing,
 }
 
@@ -39,9 +41,11 @@ impl ChildState {
         let Standing::Observed(object) = &self.standing else {
             return None;
         };
-        object
-            .condition(name)
-            .filter(|condition| condition.status == status)
+        let mut condition = object.condition(name).filter(|it| it.status == status)?;
+        if self.is_hidden {
+            condition.message = format!("{} (an administrator can see more)", condition.reason);
+        }
+        Some(condition)
     }
 
     fn explain(&self) -> String {

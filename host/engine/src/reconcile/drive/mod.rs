@@ -217,7 +217,7 @@ impl Pass<'_> {
     ) -> Result<(), Failure> {
         if seen.exists {
             let details = std::mem::take(&mut seen.connection);
-            if let Err(failure) = self.publish_connection(details).await {
+            if let Err(failure) = self.publish_connection(details, &session.scope).await {
                 outcome = outcome.and(Err(session.redact(failure)));
             }
         }
@@ -227,8 +227,9 @@ impl Pass<'_> {
         // After a failure the backoff decides, however often the driver would look.
         if outcome.is_ok() {
             self.again_in(poll.mul_f64(0.9 + fastrand::f64() / 10.0));
-            session.external.poll_seconds =
-                (!session.is_on_machine).then_some(poll.as_secs().max(1));
+            // What is watched is looked at right after a restart, which opens its watch again.
+            let is_polled = !session.is_on_machine && heartbeat.is_none();
+            session.external.poll_seconds = is_polled.then_some(poll.as_secs().max(1));
         }
         self.observation =
             Some(heartbeat.map_or(Observation::once(lifetime(poll)), Observation::watched));
