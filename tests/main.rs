@@ -5,6 +5,7 @@ mod harness;
 mod agents;
 mod api;
 mod authoring;
+mod clusters;
 mod compositions;
 mod drivers;
 mod functions;

@@ -8,5 +8,5 @@ mod load;
 mod ownership;
 mod powerdns;
 mod rest;
-mod rig;
+pub mod rig;
 mod secrets;

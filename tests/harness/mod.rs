@@ -1,14 +1,16 @@
 //! A server of its own for each test, and the ways to talk to it.
 
 mod api;
+mod kubernetes;
 mod manifests;
 mod peer;
+mod relay;
 mod server;
 mod stream;
 
 use std::time::{Duration, Instant};
 
-pub use {api::*, manifests::*, peer::*, server::*, stream::*};
+pub use {api::*, kubernetes::*, manifests::*, peer::*, relay::*, server::*, stream::*};
 
 /// Long enough for a busy machine. Nothing waits this long unless a test is about to fail.
 pub const PATIENCE: Duration = Duration::from_secs(120);

@@ -2,6 +2,7 @@
 
 mod api;
 mod calls;
+mod clusters;
 mod compose;
 mod deploy;
 mod doors;
@@ -22,6 +23,7 @@ pub const NAMES: &[&str] = &[
     "api/doors",
     "compose/children",
     "compose/idle",
+    "clusters",
     "observe/search",
     "observe/idle",
     "gateway/peers",
@@ -57,6 +59,7 @@ pub async fn measure(name: &str, run: &Run, report: &mut Report) -> Result {
         "api/doors" => doors::measure(run, report).await,
         "compose/children" => compose::children(run, report).await,
         "compose/idle" => compose::idle(run, report).await,
+        "clusters" => clusters::objects(run, report).await,
         "observe/search" => observe::search(run, report).await,
         "observe/idle" => observe::idle(run, report).await,
         "gateway/peers" => gateway::peers(run, report).await,

@@ -52,7 +52,11 @@ impl From<kube::Error> for Error {
         match error {
             kube::Error::Api(status) if status.code == 401 => Self::Unauthorized,
             kube::Error::Api(status) => Self::Refused {
-                code: status.code,
+                // An apply that does not fit the kind's schema is answered as the server's own fault.
+                code: match status.message.starts_with("failed to create typed patch") {
+                    true => 422,
+                    false => status.code,
+                },
                 message: status.message.chars().take(2000).collect(),
             },
             kube::Error::Service(cause) => Self::Unreachable(cause.to_string()),

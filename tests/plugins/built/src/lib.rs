@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 const PLUGINS: &[&str] = &[
     "file-driver",
     "ping-action",
+    "pod-log-driver",
     "powerdns-driver",
     "scripted-function",
     "unruly-policy",
@@ -68,6 +69,11 @@ pub fn scripted_function() -> PathBuf {
 /// Keeps `spec.text` in the file at `spec.path`, and imports `files`.
 pub fn file_driver() -> PathBuf {
     FOLDER.join("file_driver.wasm")
+}
+
+/// Shows the last line of the pod `spec.pod`, and imports `kubernetes`.
+pub fn pod_log_driver() -> PathBuf {
+    FOLDER.join("pod_log_driver.wasm")
 }
 
 /// Posts to `input.url`, if there is one, and imports `http`.
