@@ -8,6 +8,7 @@ mod authoring;
 mod clusters;
 mod compositions;
 mod drivers;
+mod fleet;
 mod functions;
 mod guardrails;
 mod operations;
