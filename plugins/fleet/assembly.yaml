@@ -77,7 +77,10 @@ spec:
           kind: Namespace
           metadata:
             name: fleet-{{ name }}
-            annotations: {crossplane.io/composition-resource-name: namespace}
+            annotations:
+              crossplane.io/composition-resource-name: namespace
+              # It takes objects only once it is stored.
+              setpoint/ready: {{ "namespace" in observed }}
 
           {% set infrastructure = dict(spec.infrastructure, name=name) %}
           {% set plane = dict(spec.controlPlane, name=name ~ "-control-plane") %}

@@ -223,3 +223,12 @@ impl<'a> Life<'a> {
         assert!(remote.has_kubeconfig(&self.name));
     }
 }
+
+impl Drop for Life<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let cluster = self.server.api.get(&self.path());
+            eprintln!("{} at the failure: {}", self.name, cluster.text);
+        }
+    }
+}
