@@ -48,6 +48,7 @@ pub fn hetzner(server: &Server, kube: &'static Kube) {
     remote.one("MachineHealthCheck", "control-plane");
 
     // The provider refuses any change to a template, and the old machines need theirs until they are gone.
+    let old_plane = remote.one(plane, "");
     life.edit(|spec| {
         spec["hetzner"]["controlPlane"]["raid"] = true.into();
         spec["pools"][1]["hetzner"]["hostSelector"]["role"] = "big-gpu".into();
@@ -59,7 +60,7 @@ pub fn hetzner(server: &Server, kube: &'static Kube) {
         pool["spec"]["template"]["spec"]["infrastructureRef"]["name"] == name(&new)
     });
     assert_eq!(rolling["metadata"]["uid"], deployment["metadata"]["uid"]);
-    let rolling_plane = remote.find(plane, "", |plane| plane["metadata"]["generation"] == 2);
+    let rolling_plane = remote.find(plane, "", |plane| plane["spec"] != old_plane["spec"]);
     life.waits_for("(control plane), gpu");
     remote.until_count(MACHINE, "", 5);
     for template in remote.all(MACHINE, "") {
@@ -123,6 +124,7 @@ pub fn eks(server: &Server, kube: &'static Kube) {
         assert_eq!(remote.one("Cluster", "")["metadata"]["labels"][key], *value);
     }
 
+    life.lose_the_management_cluster();
     life.scale();
     remote.find("AWSManagedMachinePool", "general", |pool| {
         pool["spec"]["scaling"]["maxSize"] == 6

@@ -25,8 +25,20 @@ impl<'a> Life<'a> {
     ) -> Self {
         let remote = Management::new(kube);
         let mut cluster = example(class);
-        cluster["spec"]["management"]["namespace"] = json!(remote.namespace);
-        server.api.post(FLEET, &cluster).expect(201);
+        // One of its own, so that it can lose it alone.
+        kube.onboard(&server.api, &remote.namespace);
+        cluster["spec"]["management"] =
+            json!({"cluster": remote.namespace, "namespace": remote.namespace});
+        let file = server
+            .home
+            .file(&format!("{class}.json"), cluster.to_string());
+        let plan = server.home.run(&["plan", "-f", &file]).succeeds();
+        assert!(
+            plan.contains(&format!("fleet-{}", name(&cluster))),
+            "{plan}"
+        );
+        assert!(remote.all("Cluster", "").is_empty());
+        server.home.run(&["apply", "-f", &file]).succeeds();
         Self {
             server,
             remote,
@@ -172,6 +184,19 @@ impl<'a> Life<'a> {
         self.remote.report_available(true, "");
         self.ready();
         assert_eq!(self.onboarded().expect(200)["metadata"]["uid"], uid);
+    }
+
+    pub fn lose_the_management_cluster(&self) {
+        let (api, remote) = (&self.server.api, &self.remote);
+        let mut astray = super::parse(&remote.kubeconfig());
+        let nowhere = format!("https://127.0.0.1:{}", free_port());
+        astray["clusters"][0]["cluster"]["server"] = nowhere.into();
+        put_cluster(api, &remote.namespace, &astray.to_string());
+        let cluster = self.until("Ready", "Unknown", "");
+        assert_eq!(cluster["status"]["version"], "v1.34.3");
+        assert!(!is_deleting(&self.onboarded().expect(200)));
+        put_cluster(api, &remote.namespace, &remote.kubeconfig());
+        self.ready();
     }
 
     /// Only `general` holds state.

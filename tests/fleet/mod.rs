@@ -37,7 +37,6 @@ fn a_cluster_of_each_class_is_made_scaled_upgraded_and_deleted_in_order() {
         return;
     };
     let server = &server_with_fleet();
-    kube.onboard(&server.api, "management");
     std::thread::scope(|scope| {
         for class in [classes::hetzner, classes::gke, classes::eks] {
             scope.spawn(move || class(server, kube));
