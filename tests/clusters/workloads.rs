@@ -43,6 +43,13 @@ fn a_deployment_runs_and_is_repaired_and_its_pods_and_their_logs_are_seen() {
     until("the pod answers", || {
         std::net::TcpStream::connect(&address).is_ok()
     });
+    let mut service = manifest("v1", "Service", &namespace, "web");
+    service["spec"] = json!({"type": "NodePort", "selector": labels, "ports": [{"port": 80}]});
+    let service = ready(api, &put(api, "service", &on("east", service)));
+    let port = &service["status"]["manifest"]["spec"]["ports"][0]["nodePort"];
+    until("the node's port answers", || {
+        std::net::TcpStream::connect(format!("{}:{port}", kube.node_address)).is_ok()
+    });
     await_condition(api, &job, "Stalled", "reason", "Failed");
     await_field(api, &job, "/status/pods/0/exitCode", 3);
 

@@ -1,7 +1,7 @@
 //! The `kubernetes` capability: a driver reads mirrors of a cluster's kinds, and writes what has its object's mark.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::AsyncReadExt;
 use serde_json::json;
@@ -29,6 +29,7 @@ const INTERFACE: &str = "setpoint:plugin/kubernetes@0.1.0";
 const MAX_LISTED_BYTES: usize = 16 << 20;
 /// Of a log, and of all the values that go into one Secret, as Kubernetes has it.
 const MAX_BYTES: usize = 1 << 20;
+const PLAN_PATIENCE: Duration = Duration::from_secs(15);
 const LOG_TIME: Duration = Duration::from_secs(8);
 
 pub fn kubernetes(clusters: Arc<Clusters>) -> Capability {
@@ -40,7 +41,7 @@ pub fn kubernetes(clusters: Arc<Clusters>) -> Capability {
             macro_rules! link {
                 ($($name:literal => $function:ident),*) => {$(
                     let all = clusters.clone();
-                    define(linker, $name, move |scope, args| $function(all.clone(), scope, args))?;
+                    define(linker, $name, move |scope, args| patiently($function, all.clone(), scope, args))?;
                 )*};
             }
             link!(
@@ -56,6 +57,24 @@ pub fn kubernetes(clusters: Arc<Clusters>) -> Capability {
             Ok(())
         }),
     }
+}
+
+/// A real pass is woken once a cluster's first answer is there. A plan has no second chance, so it waits.
+async fn patiently<Args: Clone, Answer, Work: Future<Output = Result<Answer, Failure>>>(
+    call: fn(Arc<Clusters>, Arc<Scope>, Args) -> Work,
+    clusters: Arc<Clusters>,
+    scope: Arc<Scope>,
+    args: Args,
+) -> Result<Answer, Failure> {
+    let deadline = Instant::now() + PLAN_PATIENCE;
+    while scope.engine().is_fork() && Instant::now() < deadline {
+        match call(clusters.clone(), scope.clone(), args.clone()).await {
+            Err(failure) if failure.reason == "Connecting" => {}
+            answer => return answer,
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    call(clusters, scope, args).await
 }
 
 pub(crate) async fn connect(
@@ -208,6 +227,8 @@ fn desired(scope: &Scope, asked: wit::Desired) -> Result<Desired, Failure> {
                 return Err(Failure::new("TooLarge", message));
             }
         }
+        // As a whole too, since that is what a refusal could quote.
+        scope.conceal(&value);
         size += value.len();
         data.push((key, value));
     }

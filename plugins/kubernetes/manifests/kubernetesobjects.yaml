@@ -37,6 +37,8 @@ spec:
                   message: secretData is only for a manifest that is a Secret
                 - rule: "!has(self.connectionDetails) || self.manifest.kind == 'Secret' || self.connectionDetails.all(d, !has(d.fromSecretKey))"
                   message: fromSecretKey is only for a manifest that is a Secret
+                - rule: "!has(self.connectionDetails) || self.manifest.kind != 'Secret' || self.connectionDetails.all(d, !has(d.fromPath) || !d.fromPath.startsWith('/data'))"
+                  message: a path would give a Secret's mask, so use fromSecretKey
                 - rule: "!has(self.connectionDetails) || has(self.writeConnectionSecretToRef)"
                   message: connectionDetails need writeConnectionSecretToRef
               properties:
