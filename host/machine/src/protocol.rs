@@ -209,7 +209,9 @@ pub struct State {
     /// Milliseconds since 1970.
     pub created_at: u64,
     pub commit: Option<String>,
+    pub branch: Option<String>,
     pub subject: Option<String>,
+    pub queued: bool,
     pub run: Option<Run>,
     pub used_bytes: Option<u64>,
     pub digest: Option<String>,

@@ -77,7 +77,7 @@ spec:
                         text: {type: string}
                         name: {type: string, description: A Secret of this namespace.}
                         key: {type: string}
-                        part: {type: string, enum: [host, port, user, password, database], description: One part of a value that is a URL.}
+                        part: {type: string, enum: [host, port, hostport, user, password, database], description: One part of a value that is a URL.}
                         escape: {type: string, enum: [json], description: For the inside of a JSON string.}
                 readyWhen:
                   description: The value that each path must have for Ready, in place of the rule for the kind.

@@ -51,7 +51,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
         kubernetes(clusters.clone()),
         resources(),
         objects(),
-        http(flags.egress()),
+        http(),
         files(),
     ];
     let sandbox = Sandbox::new(cache.clone(), capabilities)?;

@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use setpoint_model::kinds::{MASK, NAMESPACES, PluginSpec, SECRETS};
-use setpoint_model::{Claims, Grant, ObjectKey, Revision};
+use setpoint_model::{Claims, Egress, Grant, ObjectKey, Revision};
 
 use super::dependents::Topic;
 use super::{Failure, Heartbeat};
@@ -103,6 +103,11 @@ impl Scope {
     /// In a plan, it is the fork.
     pub fn engine(&self) -> &Arc<Engine> {
         &self.engine
+    }
+
+    /// Where requests for the object may go.
+    pub fn egress(&self) -> Result<Egress, Failure> {
+        Ok(self.engine.egress(self.namespace())?)
     }
 
     pub fn plugin(&self) -> &str {

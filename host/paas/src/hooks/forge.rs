@@ -17,6 +17,7 @@ pub struct Delivery {
     pub news: News,
 }
 
+#[derive(Clone)]
 pub enum News {
     Push { branch: String, commit: String },
     BranchDeleted(String),
@@ -38,9 +39,13 @@ pub fn read(headers: &HeaderMap, json: &[u8]) -> Result<Delivery, Error> {
     let header = |name| headers.get(name)?.to_str().ok();
     let payload: Value = serde_json::from_slice(json)
         .map_err(|error| Error::Unreadable(format!("the delivery is not JSON: {error}")))?;
-    let event = header("x-github-event").or(header("x-gitlab-event"));
+    let event = ["x-github-event", "x-gitea-event", "x-gitlab-event"]
+        .into_iter()
+        .find_map(header);
     let event = event.ok_or_else(|| {
-        Error::Unreadable("the delivery has no X-GitHub-Event or X-Gitlab-Event header".into())
+        Error::Unreadable(
+            "the delivery has no X-GitHub-Event, X-Gitea-Event or X-Gitlab-Event header".into(),
+        )
     })?;
     let news = match event {
         "push" | "Push Hook" => push(&payload),
@@ -77,6 +82,7 @@ fn pull_request(pull: &Value) -> Option<News> {
         commit: text(&pull["head"]["sha"])?,
         request: PullRequest {
             number: pull["number"].as_u64()?,
+            branch: text(&pull["head"]["ref"]),
             // A fork that was deleted is null.
             fork: repository("head") != Some(repository("base")?),
             closed: pull["state"].as_str()? != "open",
@@ -91,6 +97,7 @@ fn merge_request(merge: &Value) -> Option<News> {
         commit: text(&merge["last_commit"]["id"])?,
         request: PullRequest {
             number: merge["iid"].as_u64()?,
+            branch: text(&merge["source_branch"]),
             fork: merge["source_project_id"].as_u64() != Some(merge["target_project_id"].as_u64()?),
             closed: matches!(merge["state"].as_str()?, "closed" | "merged"),
             updated_at: seconds(&merge["updated_at"])?,

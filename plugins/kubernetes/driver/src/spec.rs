@@ -36,6 +36,7 @@ struct Source {
 enum Part {
     Host,
     Port,
+    Hostport,
     User,
     Password,
     Database,
@@ -87,6 +88,7 @@ impl Source {
         let part = self.part.map(|part| match part {
             Part::Host => UrlPart::Host,
             Part::Port => UrlPart::Port,
+            Part::Hostport => UrlPart::Hostport,
             Part::User => UrlPart::User,
             Part::Password => UrlPart::Password,
             Part::Database => UrlPart::Database,

@@ -25,11 +25,12 @@ mod route;
 pub mod rules;
 mod scaling;
 mod service;
+mod share;
 mod source;
 
 pub use blueprint::{
-    BlueprintSpec, BlueprintStatus, BlueprintSync, DECLARED, MAX_BLUEPRINT_BYTES, declared,
-    is_refusal, split_loose,
+    ADOPTS, BlueprintSpec, BlueprintStatus, BlueprintSync, DECLARED, DECLARED_VERSION,
+    MAX_BLUEPRINT_BYTES, declared, is_refusal, refusal_in, split_loose,
 };
 pub use builder::{BuilderSpec, DOCKER, HOST_RUNTIMES};
 pub use canary::CanarySettings;
@@ -70,6 +71,7 @@ pub use service::{
     BuildSettings, HealthCheck, Memory, ServiceSpec, ServiceStatus, ServiceType, StartSettings,
     Template,
 };
+pub use share::{Footprint, Share};
 pub use source::{GitSource, HostedSource, Paths, Repository, Source};
 
 pub const API_VERSION: &str = "setpoint/v1";

@@ -1,6 +1,7 @@
 //! The Preview planner: a copy of a Service, for as long as it is wanted.
 
 mod copy;
+mod siblings;
 
 use paas_kinds::{API_VERSION, BRANCH_GONE, PreviewSpec, PreviewStatus, Previews, ServiceStatus};
 use setpoint_sdk::Truth;
@@ -75,17 +76,16 @@ pub fn compose(request: &Compose) -> Result<Composed, Failure> {
             "MissingService",
             format!("there is no Service {:?} to copy", spec.service),
         )),
-        Some(base) if base.spec["source"]["image"].is_string() && spec.image.is_none() => Some((
-            "NeedsImage",
-            format!(
-                "{} runs an image, and has no branches; set spec.image",
-                spec.service
-            ),
-        )),
+        Some(base) if let Some(fault) = copy::image_fault(base, &spec) => Some(fault),
         Some(base) => {
             if !is_fork || trusted.is_some() {
                 let name = &preview.metadata.name;
-                answer.desired.children = copy::children(name, base, &settings, &spec, trusted);
+                let mut env = siblings::references(request, &mut answer, base, &spec);
+                env.extend(settings.env.clone());
+                let settings = Previews { env, ..settings };
+                let disk = of_kind(&request.observed, "Disk").next();
+                answer.desired.children =
+                    copy::children(name, base, &settings, &spec, trusted, disk);
                 status.url = seen.url;
             }
             (*trusted != spec.commit).then(|| {
