@@ -30,8 +30,12 @@ pub async fn objects(run: &Run, report: &mut Report) -> Result {
     let path = "/api/v1/namespaces/default/secrets/peer/spec";
     api.send("PUT", path, &secret, 201).await?;
     let source = json!({"kubeconfig": {"secretRef": {"namespace": "default", "name": "peer"}}});
-    let path = "/api/v1/clusters/peer/spec?wait=Ready";
-    api.send("PUT", path, &source, 201).await?;
+    (api.send("PUT", "/api/v1/clusters/peer/spec", &source, 201)).await?;
+    // The driver may have to be compiled first.
+    retry("the cluster", async || {
+        check_ready(&api.get("/api/v1/clusters/peer").await?)
+    })
+    .await?;
 
     let (mut load, template) = (Load::connect(&api).await?, objects::file("remote")?);
     let started = Instant::now();
@@ -102,13 +106,20 @@ pub async fn objects(run: &Run, report: &mut Report) -> Result {
 
 async fn wait_until_ready(connection: &mut Connection, number: usize) -> Result {
     let path = format!("{OBJECTS}/{}?wait=Ready", objects::name(number));
-    let object: Value = serde_json::from_slice(connection.call("GET", &path, b"", 200).await?)?;
+    retry("a remote object", async || {
+        let answer = connection.call("GET", &path, b"", 200).await?;
+        check_ready(&serde_json::from_slice(answer)?)
+    })
+    .await
+}
+
+fn check_ready(object: &Value) -> Result {
     let conditions = &object["status"]["conditions"];
     let mut each = conditions.as_array().into_iter().flatten();
     if each.any(|condition| condition["type"] == "Ready" && condition["status"] == "True") {
         return Ok(());
     }
-    Err(format!("a remote object is not ready: {conditions}").into())
+    Err(format!("an object is not ready: {conditions}").into())
 }
 
 /// By the API server's own audit log.
