@@ -8,7 +8,7 @@ mod roots;
 mod syslog;
 
 pub use {
-    client::{cause, client, client_for, client_trusting, tls},
+    client::{cause, client, client_for, client_trusting, tls, trusting},
     destination::{check, permit},
     error::Error,
     own::own_addresses,

@@ -9,11 +9,13 @@ mod oidc;
 mod precompile;
 mod replica;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use setpoint_api::Routes;
-use setpoint_capabilities::{Machine, files, http, objects, resources};
+use setpoint_capabilities::{Machine, files, http, kubernetes, objects, resources};
 use setpoint_client::ServerInfo;
+use setpoint_kubernetes::Clusters;
 use setpoint_machine::Client;
 use setpoint_sandbox::Sandbox;
 use setpoint_store::{Retention, Store};
@@ -56,8 +58,10 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     let (store, client) = (store?, client?);
     let machine = Machine::new(client.clone());
     let cache = crate::data_dir::compile_cache();
+    let clusters = Arc::<Clusters>::default();
     let capabilities = vec![
         machine.capability(),
+        kubernetes(clusters.clone()),
         resources(),
         objects(),
         http(),

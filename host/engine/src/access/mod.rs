@@ -237,7 +237,9 @@ impl Engine {
             "" => String::new(),
             namespace => format!(" in namespace {namespace:?}"),
         };
-        let why = if (kind.definition.internal || kind.is(COMPOSITION_REVISIONS)) && !verb.reads() {
+        let why = if kind.definition.hidden {
+            "the kind is for administrators of the installation only".into()
+        } else if (kind.definition.internal || kind.is(COMPOSITION_REVISIONS)) && !verb.reads() {
             "the kind is internal, so change the object that owns it".into()
         } else if is_lease(kind) && !verb.reads() {
             "the replicas share their work out by themselves".into()
