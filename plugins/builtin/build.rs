@@ -28,7 +28,7 @@ const PLUGINS: &[(&str, &[&str])] = &[
     ("http-driver", &["http"]),
     ("kubernetes-driver", &["kubernetes"]),
     ("paas-blueprint", &[]),
-    ("paas-driver", &["machine", "objects"]),
+    ("paas-driver", &["kubernetes", "machine", "objects"]),
     ("paas-function", &[]),
     ("paas-policy", &[]),
     ("policy-cel", &[]),

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use crate::bindings::kubernetes as host;
 pub use crate::bindings::kubernetes::{
-    Collection, Desired, Piece, UrlPart, apply, delete, logs, secret_value, version,
+    Collection, Desired, Output, Piece, UrlPart, apply, copy_log, delete, logs, secret_value,
+    version,
 };
 use crate::{Change, Failure};
 

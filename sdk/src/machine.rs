@@ -12,4 +12,6 @@ pub use crate::bindings::machine::{
     Bounds, Budget, Confinement, Destination, NameSpec, NetworkRule, Peer, Resources, Shortage,
     confine, confined,
 };
-pub use crate::bindings::machine::{Dockerfile, ImageSpec, PathFilter};
+pub use crate::bindings::machine::{
+    Dockerfile, EndpointSpec, ImageSpec, PathFilter, PushSpec, Pushed,
+};

@@ -171,10 +171,21 @@ fn a_capability_must_be_granted_and_an_upgrade_keeps_the_grant() {
     install(&[]).fails_with(&["asks for machine", "--grant machine"]);
     install(&["--grant", "machine", "--grant", "http=example.com"])
         .fails_with(&["leave out --grant http=example.com"]);
-    install(&["--grant", "machine", "--grant", "objects"]).succeeds();
+    install(&[
+        "--grant",
+        "kubernetes",
+        "--grant",
+        "machine",
+        "--grant",
+        "objects",
+    ])
+    .succeeds();
     assert_eq!(install(&[]).succeeds(), "plugin/vm-driver unchanged\n");
     let plugin = server.api.get("plugins/vm-driver").expect(200);
-    assert_eq!(plugin["spec"]["grants"], json!(["machine", "objects"]));
+    assert_eq!(
+        plugin["spec"]["grants"],
+        json!(["kubernetes", "machine", "objects"])
+    );
 
     let text = server.home.file("text.wasm", "no component");
     let refused = server.home.run(&["plugin", "install", &text]);

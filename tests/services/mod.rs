@@ -15,6 +15,7 @@ mod jobs;
 mod lifecycle;
 mod logs;
 mod observing;
+mod placement;
 mod postgres;
 pub mod previews;
 mod processes;

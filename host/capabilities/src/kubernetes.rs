@@ -15,6 +15,8 @@ use setpoint_sandbox::wit::types::{ConnectionValue, SecretRef};
 
 use crate::call::define;
 use crate::machine::url_part;
+use crate::pod_logs::PodLogs;
+use crate::registry::Registry;
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -23,7 +25,7 @@ mod bindings {
         with: { "setpoint:plugin/types": setpoint_sandbox::wit::types },
     });
 }
-use bindings::setpoint::plugin::kubernetes as wit;
+pub(crate) use bindings::setpoint::plugin::kubernetes as wit;
 
 const INTERFACE: &str = "setpoint:plugin/kubernetes@0.1.0";
 const MAX_LISTED_BYTES: usize = 16 << 20;
@@ -32,7 +34,8 @@ const MAX_BYTES: usize = 1 << 20;
 const PLAN_PATIENCE: Duration = Duration::from_secs(15);
 const LOG_TIME: Duration = Duration::from_secs(8);
 
-pub fn kubernetes(clusters: Arc<Clusters>) -> Capability {
+pub fn kubernetes(clusters: Arc<Clusters>, machine: setpoint_machine::Client) -> Capability {
+    let pod_logs = PodLogs::new(clusters.clone(), machine);
     Capability {
         name: "kubernetes",
         interface: INTERFACE,
@@ -54,7 +57,10 @@ pub fn kubernetes(clusters: Arc<Clusters>) -> Capability {
                 "secret-value" => secret_value,
                 "logs" => logs
             );
-            Ok(())
+            let pod_logs = pod_logs.clone();
+            define(linker, "copy-log", move |scope, (output,)| {
+                pod_logs.clone().copy(scope, output)
+            })
         }),
     }
 }
@@ -77,11 +83,7 @@ async fn patiently<Args: Clone, Answer, Work: Future<Output = Result<Answer, Fai
     call(clusters, scope, args).await
 }
 
-pub(crate) async fn connect(
-    clusters: &Arc<Clusters>,
-    scope: &Scope,
-    cluster: &str,
-) -> Result<Arc<Connection>, Failure> {
+pub(crate) fn check_grant(scope: &Scope, cluster: &str) -> Result<(), Failure> {
     let covers = |grant: &Grant| matches!(grant, Grant::Kubernetes(only) if only.as_ref().is_none_or(|only| only == cluster));
     if !scope.grants().iter().any(covers) {
         let plugin = scope.plugin();
@@ -92,6 +94,15 @@ pub(crate) async fn connect(
             ),
         ));
     }
+    Ok(())
+}
+
+pub(crate) async fn connect(
+    clusters: &Arc<Clusters>,
+    scope: &Scope,
+    cluster: &str,
+) -> Result<Arc<Connection>, Failure> {
+    check_grant(scope, cluster)?;
     scope.wake_on(signals::cluster(cluster));
     let connection = clusters.connect(scope.engine(), cluster).await?;
     scope.observed_by(connection.heartbeat());
@@ -221,7 +232,7 @@ fn desired(scope: &Scope, asked: wit::Desired) -> Result<Desired, Failure> {
     for (key, pieces) in asked.secret_data {
         let mut value = String::new();
         for piece in pieces {
-            value += &text_of(piece, scope)?;
+            value += &text_of(piece, &asked.cluster, scope)?;
             if size + value.len() > MAX_BYTES {
                 let message = format!("the Secret's values are over {MAX_BYTES} bytes");
                 return Err(Failure::new("TooLarge", message));
@@ -237,7 +248,7 @@ fn desired(scope: &Scope, asked: wit::Desired) -> Result<Desired, Failure> {
     Ok(desired)
 }
 
-fn text_of(piece: wit::Piece, scope: &Scope) -> Result<String, Failure> {
+fn text_of(piece: wit::Piece, cluster: &str, scope: &Scope) -> Result<String, Failure> {
     match piece {
         wit::Piece::Text(text) => Ok(text),
         wit::Piece::Secret(secret) => scope.secret(&secret.name, &secret.key),
@@ -245,6 +256,7 @@ fn text_of(piece: wit::Piece, scope: &Scope) -> Result<String, Failure> {
             let quoted = json!(scope.secret(&secret.name, &secret.key)?).to_string();
             Ok(quoted[1..quoted.len() - 1].into())
         }
+        wit::Piece::RegistryLogin => Ok(Registry::of(cluster, scope)?.docker_config()),
         wit::Piece::UrlPart((secret, part)) => url_part::of_secret(&secret, part, scope),
     }
 }

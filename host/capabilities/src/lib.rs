@@ -6,6 +6,8 @@ mod http;
 mod kubernetes;
 mod machine;
 mod objects;
+mod pod_logs;
+mod registry;
 mod resources;
 
 pub use {

@@ -57,16 +57,21 @@ pub(crate) async fn secure(
 async fn serve(
     routes: &Routes,
     ticket: &mut Ticket,
-    head: Parts,
+    mut head: Parts,
     body: Incoming,
     peer: &Peer,
 ) -> Reply {
     let (host, side): (&Host, Side) = (&ticket.host, ticket.side);
     let rules = &host.route.rules;
-    if let Target::Files(site) = &host.route.release(side).target {
-        return files::serve(site, rules, head).await;
-    }
+    let is_site = match &host.route.release(side).target {
+        Target::Files(site) => return files::serve(site, |uri| rules.apply(uri), head).await,
+        Target::Upstreams(all) => all.first().is_some_and(|first| first.is_site()),
+    };
     let rewritten = match rules.apply(&head.uri) {
+        action if is_site => {
+            files::apart::pass_on(action, &mut head);
+            None
+        }
         Some(Action::Redirect(location)) => return reply::moved(&location),
         Some(Action::Rewrite(target)) => Some(target),
         None => None,

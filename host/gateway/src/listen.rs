@@ -127,7 +127,7 @@ pub(crate) async fn secure(
     }
 }
 
-fn http1() -> http1::Builder {
+pub(crate) fn http1() -> http1::Builder {
     let mut builder = http1::Builder::new();
     builder
         .timer(TokioTimer::new())
@@ -145,7 +145,7 @@ fn http2() -> http2::Builder<TokioExecutor> {
     builder
 }
 
-fn closed(outcome: hyper::Result<()>) {
+pub(crate) fn closed(outcome: hyper::Result<()>) {
     if let Err(error) = outcome {
         tracing::trace!(%error, "a client's connection ended badly");
     }

@@ -100,9 +100,7 @@ impl Forward<'_> {
             let mut connection = match kept.take() {
                 Some(connection) => connection,
                 // Boxed, since the rare connect would otherwise enlarge every request's future.
-                None => {
-                    (Box::pin(Connection::open(lease.address())).await).map_err(Fault::Unsent)?
-                }
+                None => (Box::pin(Connection::open(lease)).await).map_err(Fault::Unsent)?,
             };
             let Outgoing { head, upload, .. } = &mut *request;
             let length = upload.as_ref().map_or(Some(0), |upload| upload.length());

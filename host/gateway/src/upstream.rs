@@ -1,5 +1,6 @@
 //! One instance of an app: its health, its requests in flight and its idle connections.
 
+use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -7,8 +8,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tokio::net::TcpStream;
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::ejection::Ejection;
 use crate::origin::Connection;
@@ -24,11 +27,20 @@ const SWEEP: Duration = Duration::from_secs(10);
 pub struct Upstream {
     name: String,
     address: SocketAddr,
+    away: Option<Away>,
     healthy: AtomicBool,
     ejection: Ejection,
     in_flight: AtomicUsize,
     quiet: Notify,
     pool: Mutex<Pool>,
+}
+
+/// Of an upstream that is not on the gateway's own network.
+pub struct Away {
+    /// Its threads are on a network that reaches the upstream.
+    pub runtime: Handle,
+    /// It is a [`crate::Site`]'s server.
+    pub is_site: bool,
 }
 
 #[derive(Default)]
@@ -41,9 +53,18 @@ struct Pool {
 impl Upstream {
     /// It gets no request until it is set healthy. Its name goes into the records of its requests.
     pub fn new(name: &str, address: SocketAddr) -> Arc<Self> {
+        Self::at(name, address, None)
+    }
+
+    pub fn away(name: &str, address: SocketAddr, away: Away) -> Arc<Self> {
+        Self::at(name, address, Some(away))
+    }
+
+    fn at(name: &str, address: SocketAddr, away: Option<Away>) -> Arc<Self> {
         Arc::new(Self {
             name: name.into(),
             address,
+            away,
             healthy: AtomicBool::new(false),
             ejection: Ejection::default(),
             in_flight: AtomicUsize::new(0),
@@ -54,6 +75,14 @@ impl Upstream {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn is_away(&self) -> bool {
+        self.away.is_some()
+    }
+
+    pub(crate) fn is_site(&self) -> bool {
+        self.away.as_ref().is_some_and(|away| away.is_site)
     }
 
     pub fn set_healthy(&self, healthy: bool) {
@@ -121,6 +150,16 @@ impl Lease {
 
     pub fn address(&self) -> SocketAddr {
         self.0.address
+    }
+
+    /// Connects to one of its ports.
+    pub async fn connect(&self, port: u16) -> io::Result<TcpStream> {
+        let address = (self.0.address.ip(), port);
+        let Some(away) = &self.0.away else {
+            return TcpStream::connect(address).await;
+        };
+        let connecting = async move { TcpStream::connect(address).await?.into_std() };
+        TcpStream::from_std(AbortOnDropHandle::new(away.runtime.spawn(connecting)).await??)
     }
 
     pub fn note(&self, has_failed: bool) {

@@ -141,6 +141,19 @@ impl Client {
         self.call(Request::Note(key, line.into())).await
     }
 
+    /// Logs what a process or a task of this release printed on another machine.
+    pub async fn print(
+        &self,
+        owner: &Owner,
+        (kind, name): (Kind, &str),
+        release: &str,
+        lines: &str,
+    ) -> Result<()> {
+        let key = Key::new(&owner.namespace, kind, name);
+        let request = Request::Print(key, owner.clone().into(), release.into(), lines.into());
+        self.call(request).await
+    }
+
     pub async fn logs(&self, query: &LogQuery) -> Result<LogPage> {
         let time = if query.wait {
             Duration::MAX

@@ -21,6 +21,7 @@ mod names;
 pub mod protocol;
 mod requests;
 mod settings;
+mod site;
 mod tools;
 mod tree;
 mod units;

@@ -21,7 +21,9 @@ use crate::log::Logs;
 use crate::protocol::{Addresses, Event, Kind, Owner, Phase, Spec, State};
 use crate::settings::{Settings, home};
 use crate::tree::Tree;
-use crate::units::{JobSlots, Routes, branch, checkout, disk, job, process, route, task};
+use crate::units::{
+    JobSlots, Routes, branch, checkout, disk, endpoint, job, process, push, route, task,
+};
 use crate::wire::{Key, Notice};
 use crate::workload::Launcher;
 use crate::{git, validate};
@@ -235,6 +237,7 @@ impl Machine {
             run: None,
             used_bytes: None,
             digest: None,
+            pushed: None,
             exits: 0,
             shortage: None,
             url: None,
@@ -272,6 +275,17 @@ impl Machine {
                 let tree = tree_of(table, &checkout_key(&spec.command.checkout), false)?;
                 self.start(table, key, state, Some(tree.clone()), |unit| {
                     job::run(unit, spec, tree).boxed()
+                });
+            }
+            Spec::Push(spec) => {
+                let tree = tree_of(table, &checkout_key(&spec.checkout), true)?;
+                self.start(table, key, state, Some(tree.clone()), |unit| {
+                    push::run(unit, spec, tree).boxed()
+                });
+            }
+            Spec::Endpoint(spec) => {
+                self.start(table, key, state, None, |unit| {
+                    endpoint::run(unit, spec).boxed()
                 });
             }
             Spec::Task(spec) => {

@@ -1,6 +1,7 @@
 //! The types of `wit/machine.wit`, as they cross the socket.
 
 mod bounds;
+mod elsewhere;
 mod route;
 mod sources;
 
@@ -12,6 +13,7 @@ pub use self::route::*;
 pub use crate::figures::query::*;
 pub use crate::log::query::*;
 pub use bounds::*;
+pub use elsewhere::{EndpointSpec, PushSpec, Pushed};
 pub use sources::{Credentials, Dockerfile, ImageSpec, PathFilter};
 
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -160,6 +162,8 @@ pub enum Spec {
     Name(NameSpec),
     Checkout(CheckoutSpec),
     Job(JobSpec),
+    Push(PushSpec),
+    Endpoint(EndpointSpec),
     Task(TaskSpec),
     Disk(DiskSpec),
     Process(ProcessSpec),
@@ -172,10 +176,10 @@ impl Spec {
             Self::Branch(_) => Kind::Branch,
             Self::Name(_) => Kind::Name,
             Self::Checkout(_) => Kind::Checkout,
-            Self::Job(_) => Kind::Job,
+            Self::Job(_) | Self::Push(_) => Kind::Job,
             Self::Task(_) => Kind::Task,
             Self::Disk(_) => Kind::Disk,
-            Self::Process(_) => Kind::Process,
+            Self::Process(_) | Self::Endpoint(_) => Kind::Process,
             Self::Route(_) => Kind::Route,
         }
     }
@@ -215,6 +219,7 @@ pub struct State {
     pub run: Option<Run>,
     pub used_bytes: Option<u64>,
     pub digest: Option<String>,
+    pub pushed: Option<Pushed>,
     pub exits: u32,
     pub shortage: Option<Shortage>,
     pub url: Option<String>,

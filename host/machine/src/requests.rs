@@ -68,6 +68,13 @@ pub async fn answer(machine: Arc<Machine>, mut connection: Connection) -> io::Re
             let note = |tree: Arc<Tree>| tree.log.write(Kind::Checkout, &key.name, &text);
             reply(connection, machine.tree(&key).map(note)).await
         }
+        Request::Print(key, owner, release, text) => {
+            let print = |()| {
+                let log = crate::log::Log::new(machine.logs.journal(&owner), &release);
+                log.write(key.kind, &key.name, &text);
+            };
+            reply(connection, crate::validate::owner(&owner).map(print)).await
+        }
         Request::Logs(query) => {
             let page = async {
                 machine

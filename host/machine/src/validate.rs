@@ -1,5 +1,6 @@
 //! What a unit may be called, and what its spec may hold.
 
+use std::net::IpAddr;
 use std::path::{Component, Path};
 
 use crate::error::{Error, Result};
@@ -23,20 +24,34 @@ pub fn unit(key: &Key, tag: &str, spec: &Spec) -> Result<()> {
         Spec::Job(spec) => command(&spec.command),
         Spec::Task(spec) => name(&spec.release).and(command(&spec.command)),
         Spec::Disk(spec) => require(is_label(&spec.id), "disk id", &spec.id, "a DNS label"),
-        Spec::Process(spec) => {
-            if let Probe::Http(path) = &spec.probe {
-                let plain = path.starts_with('/') && path.bytes().all(|b| b.is_ascii_graphic());
-                require(
-                    plain,
-                    "health check path",
-                    path,
-                    "a URL path, starting with /",
-                )?;
-            }
-            command(&spec.command)
-        }
+        Spec::Process(spec) => probe(&spec.probe).and(command(&spec.command)),
+        Spec::Push(spec) => name(&spec.checkout).and(spec.site.as_deref().map_or(Ok(()), path)),
+        Spec::Endpoint(spec) => probe(&spec.probe).and(elsewhere(spec.address.ip())),
         Spec::Route(spec) => route(spec),
     }
+}
+
+fn probe(probe: &Probe) -> Result<()> {
+    let Probe::Http(path) = probe else {
+        return Ok(());
+    };
+    let plain = path.starts_with('/') && path.bytes().all(|b| b.is_ascii_graphic());
+    require(
+        plain,
+        "health check path",
+        path,
+        "a URL path, starting with /",
+    )
+}
+
+/// A cluster says where its pods are, and must not lead the gateway to this host.
+fn elsewhere(address: IpAddr) -> Result<()> {
+    let is_here = match address.to_canonical() {
+        IpAddr::V4(it) => it.is_loopback() || it.is_link_local() || it.is_unspecified(),
+        IpAddr::V6(it) => it.is_loopback() || it.is_unicast_link_local() || it.is_unspecified(),
+    };
+    let rule = "another machine's, and neither loopback nor link-local";
+    require(!is_here, "address", &address.to_string(), rule)
 }
 
 /// Its uids name folders.

@@ -58,6 +58,8 @@ pub enum Request {
     StrayLink(Key, String),
     ReadFile(Key, String),
     Note(Key, String),
+    /// Output of a process or a task that runs elsewhere: its release, and the lines.
+    Print(Key, Box<Owner>, String, String),
     /// Answered with `()` at once, and then with the page.
     Logs(Box<LogQuery>),
     /// Answered in the same way.

@@ -1,10 +1,14 @@
 //! The calls of the distribution API, on one repository. Errors are causes, for the caller to place.
 
+use std::fs::File;
+use std::path::Path;
+
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE};
-use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use reqwest::{Body, Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 use setpoint_model::Digest;
 use setpoint_outbound::cause;
+use tokio_util::io::ReaderStream;
 use url::Url;
 
 use crate::challenge::Challenge;
@@ -16,6 +20,7 @@ pub const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 /// Of a manifest, a token's answer or an error.
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 const MAX_REDIRECTS: usize = 5;
+const BLOB: &str = "application/octet-stream";
 
 pub struct Registry<'a> {
     access: Access,
@@ -80,11 +85,40 @@ impl<'a> Registry<'a> {
         self.put(url, MANIFEST, bytes).await
     }
 
-    pub async fn put_blob(&mut self, digest: Digest, bytes: &[u8]) -> Result<(), String> {
+    pub async fn has_blob(&mut self, digest: Digest) -> Result<bool, String> {
         let url = self.url(&format!("blobs/{digest}"))?;
         let known = self.send(Method::HEAD, url, |request| request).await?;
-        if known.status().is_success() {
+        Ok(known.status().is_success())
+    }
+
+    pub async fn put_blob(&mut self, digest: Digest, bytes: &[u8]) -> Result<(), String> {
+        match self.begin_upload(digest).await? {
+            Some(url) => self.put(url, BLOB, bytes).await,
+            None => Ok(()),
+        }
+    }
+
+    /// For a blob too large for memory.
+    pub async fn put_file(&mut self, digest: Digest, file: &Path, size: u64) -> Result<(), String> {
+        let Some(url) = self.begin_upload(digest).await? else {
             return Ok(());
+        };
+        // The registry refuses a request that is left empty, since the digest does not match.
+        let filled = |request: RequestBuilder| match File::open(file) {
+            Ok(file) => {
+                let pieces = ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20);
+                let request = request.header(CONTENT_TYPE, BLOB);
+                (request.header(CONTENT_LENGTH, size)).body(Body::wrap_stream(pieces))
+            }
+            Err(_) => request,
+        };
+        self.call(Method::PUT, url, filled).await.map(drop)
+    }
+
+    /// Where to put the blob. None if the registry has it.
+    async fn begin_upload(&mut self, digest: Digest) -> Result<Option<Url>, String> {
+        if self.has_blob(digest).await? {
+            return Ok(None);
         }
         let empty = |request: RequestBuilder| request.header(CONTENT_LENGTH, 0);
         let url = self.url("blobs/uploads/")?;
@@ -95,7 +129,7 @@ impl<'a> Registry<'a> {
             .ok_or("the registry did not say where to upload")?;
         url.query_pairs_mut()
             .append_pair("digest", &digest.to_string());
-        self.put(url, "application/octet-stream", bytes).await
+        Ok(Some(url))
     }
 
     async fn put(&mut self, url: Url, media_type: &str, bytes: &[u8]) -> Result<(), String> {

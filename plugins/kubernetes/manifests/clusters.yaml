@@ -33,6 +33,8 @@ spec:
             spec:
               type: object
               required: [kubeconfig]
+              x-kubernetes-validations:
+                - {rule: '!has(self.services) || has(self.registry)', message: Services need a registry for their images; set spec.registry}
               properties:
                 kubeconfig:
                   type: object
@@ -50,6 +52,53 @@ spec:
                       description: In place of the kubeconfig's current-context.
                       type: string
                       minLength: 1
+                registry:
+                  description: Where images are pushed for this cluster, and its nodes pull them.
+                  type: object
+                  required: [address]
+                  properties:
+                    address:
+                      description: A host and perhaps a path, such as registry.example.com/apps. Each namespace has a repository below it.
+                      type: string
+                      maxLength: 190
+                      pattern: '^[a-z0-9][-.a-z0-9]*(:[0-9]{1,5})?(/[a-z0-9][-._a-z0-9]*)*$'
+                    secretRef:
+                      description: The Secret with its username, and password or token.
+                      type: object
+                      required: [namespace, name]
+                      properties:
+                        namespace: {type: string, pattern: '^[a-z0-9-]{1,63}$'}
+                        name: {type: string, minLength: 1, maxLength: 253}
+                services:
+                  description: Opens the cluster to Services that name it in spec.placement.
+                  type: object
+                  required: [namespaces, builderImage, gatewayRanges]
+                  properties:
+                    namespaces:
+                      description: The namespaces that may use it, or "*" for all.
+                      type: array
+                      maxItems: 10000
+                      items: {type: string, pattern: '^([*]|[a-z0-9-]{1,63})$'}
+                    builderImage:
+                      description: The image that an app is built and run in, unless it has a Dockerfile or a Builder.
+                      type: string
+                      minLength: 1
+                      maxLength: 512
+                    gatewayRanges:
+                      description: The ranges that pods see the gateway's connections come from.
+                      type: array
+                      minItems: 1
+                      maxItems: 32
+                      items:
+                        type: string
+                        maxLength: 49
+                        x-kubernetes-validations:
+                          - {rule: isCIDR(self), message: 'must be a range such as 10.1.0.0/16, or 10.1.2.3/32 for one address'}
+                    storageClass:
+                      description: Of new Disks. The cluster's default when absent.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
             status:
               description: While the cluster is not ready, these fields are as they were last seen.
               type: object

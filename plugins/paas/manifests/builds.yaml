@@ -81,6 +81,9 @@ spec:
                 clearCache:
                   description: Empties that cache first.
                   type: boolean
+                cluster:
+                  description: The Cluster to whose registry the result is pushed.
+                  type: string
                 commit:
                   description: The head of the branch when absent.
                   type: string
@@ -172,6 +175,32 @@ spec:
                 artifact:
                   description: What the build made.
                   properties:
+                    image:
+                      description: What a cluster runs.
+                      properties:
+                        cluster:
+                          description: The Cluster whose registry has it.
+                          type: string
+                        hasShell:
+                          description: Whether it has /bin/sh.
+                          type: boolean
+                        isSite:
+                          description: Whether it only serves a static site.
+                          type: boolean
+                        port:
+                          description: Where it says that it listens.
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        reference:
+                          description: Its name and digest.
+                          type: string
+                      required:
+                      - cluster
+                      - reference
+                      - hasShell
+                      - isSite
+                      type: object
                     publishDir:
                       description: The folder that a static site serves, from the repository's root.
                       type: string
@@ -203,6 +232,32 @@ spec:
                 image:
                   description: The image that was pulled, with its digest.
                   type: string
+                pushed:
+                  description: The image that was pushed.
+                  properties:
+                    cluster:
+                      description: The Cluster whose registry has it.
+                      type: string
+                    hasShell:
+                      description: Whether it has /bin/sh.
+                      type: boolean
+                    isSite:
+                      description: Whether it only serves a static site.
+                      type: boolean
+                    port:
+                      description: Where it says that it listens.
+                      maximum: 65535
+                      minimum: 0
+                      type: integer
+                    reference:
+                      description: Its name and digest.
+                      type: string
+                  required:
+                  - cluster
+                  - reference
+                  - hasShell
+                  - isSite
+                  type: object
                 recipe:
                   description: What was detected, before the build changed any file.
                   properties:

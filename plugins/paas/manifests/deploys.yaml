@@ -145,6 +145,32 @@ spec:
                 artifact:
                   description: What the build made.
                   properties:
+                    image:
+                      description: What a cluster runs.
+                      properties:
+                        cluster:
+                          description: The Cluster whose registry has it.
+                          type: string
+                        hasShell:
+                          description: Whether it has /bin/sh.
+                          type: boolean
+                        isSite:
+                          description: Whether it only serves a static site.
+                          type: boolean
+                        port:
+                          description: Where it says that it listens.
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        reference:
+                          description: Its name and digest.
+                          type: string
+                      required:
+                      - cluster
+                      - reference
+                      - hasShell
+                      - isSite
+                      type: object
                     publishDir:
                       description: The folder that a static site serves, from the repository's root.
                       type: string

@@ -38,6 +38,11 @@ spec:
             spec:
               description: What the disk may hold.
               properties:
+                cluster:
+                  description: The Cluster that has its files. The machine when absent. It cannot be changed.
+                  maxLength: 253
+                  minLength: 1
+                  type: string
                 size:
                   description: Such as 10Gi. It may grow, and never shrink.
                   x-kubernetes-preserve-unknown-fields: true
@@ -52,6 +57,9 @@ spec:
             status:
               description: What the disk holds.
               properties:
+                placed:
+                  description: Its volume has been claimed on its cluster.
+                  type: boolean
                 used:
                   description: The same for people, as in 1.5Gi.
                   type: string

@@ -78,6 +78,32 @@ spec:
                 healthPath:
                   description: The path that must answer 2xx or 3xx.
                   type: string
+                image:
+                  description: What it runs in their place, on a cluster.
+                  properties:
+                    cluster:
+                      description: The Cluster whose registry has it.
+                      type: string
+                    hasShell:
+                      description: Whether it has /bin/sh.
+                      type: boolean
+                    isSite:
+                      description: Whether it only serves a static site.
+                      type: boolean
+                    port:
+                      description: Where it says that it listens.
+                      maximum: 65535
+                      minimum: 0
+                      type: integer
+                    reference:
+                      description: Its name and digest.
+                      type: string
+                  required:
+                  - cluster
+                  - reference
+                  - hasShell
+                  - isSite
+                  type: object
                 listens:
                   description: Whether it must accept connections on $PORT to be healthy.
                   type: boolean

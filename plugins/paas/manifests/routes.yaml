@@ -124,6 +124,21 @@ spec:
                   items:
                     type: string
                   type: array
+                placement:
+                  description: Where the Instances are, if they are reached by name on a cluster.
+                  properties:
+                    cluster:
+                      description: The Cluster.
+                      type: string
+                    port:
+                      description: The Instances' $PORT.
+                      maximum: 65535
+                      minimum: 0
+                      type: integer
+                  required:
+                  - cluster
+                  - port
+                  type: object
                 ports:
                   description: The only ports that are reached by name. Any when absent.
                   items:

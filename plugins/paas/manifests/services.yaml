@@ -19,7 +19,7 @@ spec:
     count: >-
       spec.?suspended.orValue(false) ||
       [spec, status.?memory.?live.?template.orValue(spec), status.?memory.?next.orValue(spec)]
-      .all(it, it.type == 'static') ? 0 :
+      .all(it, it.type == 'static' && !has(it.placement)) ? 0 :
       [spec.replicas, spec.?autoscaling.?max.orValue(0)].max() * (has(spec.canary) ? 2 : 1)
     each:
       instances: "1"
@@ -361,6 +361,18 @@ spec:
                       - name
                       - key
                       type: object
+                  type: object
+                placement:
+                  description: Where it runs. On the machine when absent. A change moves it, by a Deploy.
+                  properties:
+                    cluster:
+                      description: A Cluster that an administrator has opened to this namespace.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - cluster
                   type: object
                 ports:
                   description: >-

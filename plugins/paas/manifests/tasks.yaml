@@ -65,6 +65,9 @@ spec:
                 exitCode:
                   description: Absent when the command did not end by itself.
                   type: integer
+                placed:
+                  description: Its cluster has taken it.
+                  type: boolean
                 startedAt:
                   description: In milliseconds since 1970.
                   minimum: 0

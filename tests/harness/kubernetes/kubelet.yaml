@@ -13,3 +13,5 @@ evictionHard: {memory.available: 1Mi}
 imageGCHighThresholdPercent: 100
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
+# Without a cgroup for each pod, the kubelet crashes on a resize, which it attempts when a pod with limits is deleted by force.
+featureGates: {InPlacePodVerticalScaling: false}

@@ -190,7 +190,7 @@ where
     })
 }
 
-fn owner(scope: &Scope) -> Result<Owner, Failure> {
+pub(crate) fn owner(scope: &Scope) -> Result<Owner, Failure> {
     let refusal = || {
         Failure::new(
             "InvalidUnit",

@@ -34,6 +34,8 @@ pub(super) fn spec(spec: wit::Spec, scope: &Scope) -> Result<Spec, Failure> {
             dockerfile: sources::dockerfile(spec.dockerfile, scope)?,
             timeout_seconds: spec.timeout_seconds,
         }),
+        wit::Spec::Push(spec) => Spec::Push(super::elsewhere::push(spec, scope)?),
+        wit::Spec::Endpoint(spec) => Spec::Endpoint(super::elsewhere::endpoint(spec)?),
         wit::Spec::Task(spec) => Spec::Task(TaskSpec {
             release: spec.release,
             command: command(spec.command, scope)?,
@@ -45,16 +47,20 @@ pub(super) fn spec(spec: wit::Spec, scope: &Scope) -> Result<Spec, Failure> {
         }
         wit::Spec::Process(spec) => Spec::Process(ProcessSpec {
             command: command(spec.command, scope)?,
-            probe: match spec.probe {
-                wit::Probe::Running => Probe::Running,
-                wit::Probe::Connect => Probe::Connect,
-                wit::Probe::AnyPort => Probe::AnyPort,
-                wit::Probe::Http(path) => Probe::Http(path),
-            },
+            probe: probe(spec.probe),
             stop_grace_seconds: spec.stop_grace_seconds,
         }),
         wit::Spec::Route(spec) => Spec::Route(super::route::spec(spec)),
     })
+}
+
+pub(super) fn probe(probe: wit::Probe) -> Probe {
+    match probe {
+        wit::Probe::Running => Probe::Running,
+        wit::Probe::Connect => Probe::Connect,
+        wit::Probe::AnyPort => Probe::AnyPort,
+        wit::Probe::Http(path) => Probe::Http(path),
+    }
 }
 
 fn origin(origin: wit::Origin) -> Origin {
@@ -131,6 +137,7 @@ pub(super) fn state(
         run,
         used_bytes,
         digest,
+        pushed,
         exits,
         shortage,
         url,
@@ -160,6 +167,7 @@ pub(super) fn state(
         }),
         used_bytes,
         digest,
+        pushed: pushed.map(super::elsewhere::pushed),
         exits,
         shortage: shortage.map(super::bounds::shortage),
         url,

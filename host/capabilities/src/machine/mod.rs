@@ -3,6 +3,7 @@
 mod bounds;
 mod calls;
 mod convert;
+mod elsewhere;
 mod route;
 mod sources;
 pub(crate) mod url_part;
@@ -15,6 +16,8 @@ use setpoint_engine::{Engine, Heartbeat};
 use setpoint_machine::Client;
 use setpoint_machine::protocol::{Event, Kind};
 use setpoint_sandbox::Capability;
+
+pub(crate) use calls::owner;
 
 mod bindings {
     wasmtime::component::bindgen!({

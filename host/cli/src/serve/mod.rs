@@ -48,7 +48,7 @@ pub async fn run(flags: Flags) -> Result<(), Error> {
     let clusters = Arc::<Clusters>::default();
     let capabilities = vec![
         machine.capability(),
-        kubernetes(clusters.clone()),
+        kubernetes(clusters.clone(), client.clone()),
         resources(),
         objects(),
         http(),

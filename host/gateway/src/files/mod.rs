@@ -1,5 +1,6 @@
 //! Serves a folder of an untrusted repository.
 
+pub(crate) mod apart;
 mod asset;
 mod cache;
 mod reader;
@@ -11,21 +12,24 @@ use std::sync::Arc;
 
 use http::header::{self, HeaderValue};
 use http::request::Parts;
-use http::{Method, StatusCode};
+use http::{Method, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
 
 pub use cache::Site;
 pub(crate) use reader::Reader;
 
 use self::asset::Entry;
-use crate::Rules;
 use crate::reply::{self, Reply, page};
 use crate::rules::Action;
 
 const MAX_PATH_BYTES: usize = 1024;
 
 /// A file that exists beats every rule; then the first rule that matches applies.
-pub(crate) async fn serve(site: &Arc<Site>, rules: &Rules, head: Parts) -> Reply {
+pub(crate) async fn serve(
+    site: &Arc<Site>,
+    rules: impl FnOnce(&Uri) -> Option<Action>,
+    head: Parts,
+) -> Reply {
     if !matches!(head.method, Method::GET | Method::HEAD) {
         let why = "A static site answers only GET and HEAD.";
         let mut reply = page(StatusCode::METHOD_NOT_ALLOWED, why);
@@ -40,7 +44,11 @@ pub(crate) async fn serve(site: &Arc<Site>, rules: &Rules, head: Parts) -> Reply
     })
 }
 
-async fn look_up(site: &Arc<Site>, rules: &Rules, head: Parts) -> io::Result<Reply> {
+async fn look_up(
+    site: &Arc<Site>,
+    rules: impl FnOnce(&Uri) -> Option<Action>,
+    head: Parts,
+) -> io::Result<Reply> {
     match find(site, head.uri.path()).await? {
         Entry::File(asset) => return Ok(send::found(&asset, head.headers)),
         Entry::Folder => {
@@ -52,7 +60,7 @@ async fn look_up(site: &Arc<Site>, rules: &Rules, head: Parts) -> io::Result<Rep
         }
         Entry::Missing => {}
     }
-    match rules.apply(&head.uri) {
+    match rules(&head.uri) {
         Some(Action::Redirect(location)) => return Ok(reply::moved(&location)),
         Some(Action::Rewrite(target)) => {
             let path = target.split('?').next().unwrap_or_default();

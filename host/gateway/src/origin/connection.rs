@@ -1,7 +1,6 @@
 //! A connection to an app, with its buffers.
 
 use std::io::{self, ErrorKind};
-use std::net::SocketAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -9,6 +8,8 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use tokio::net::TcpStream;
 use tokio_util::io::poll_read_buf;
+
+use crate::Lease;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const MIN_READ: usize = 8 * 1024;
@@ -26,8 +27,9 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub async fn open(address: SocketAddr) -> io::Result<Box<Self>> {
-        let stream = tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await??;
+    pub async fn open(lease: &Lease) -> io::Result<Box<Self>> {
+        let connecting = lease.connect(lease.address().port());
+        let stream = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await??;
         stream.set_nodelay(true)?;
         Ok(Box::new(Self {
             stream,

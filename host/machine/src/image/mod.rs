@@ -5,7 +5,9 @@ mod compression;
 mod layers;
 mod manifest;
 mod owners;
+mod packing;
 mod pull;
+mod push;
 mod rooted_path;
 
 use std::collections::BTreeMap;
@@ -20,6 +22,7 @@ use crate::tree::Tree;
 pub use built::import;
 pub use owners::{Ids, User};
 pub use pull::pull;
+pub use push::push;
 
 const ROOT: &str = "root";
 const DESCRIPTION: &str = "image.json";
@@ -101,6 +104,12 @@ impl Image {
             .or(exposed.min());
         port.filter(|port| self.is_app && *port != 0)
     }
+}
+
+fn finish_digest(hash: ring::digest::Context) -> io::Result<setpoint_model::Digest> {
+    let hash = hash.finish();
+    let hex = String::from_iter(hash.as_ref().iter().map(|byte| format!("{byte:02x}")));
+    format!("sha256:{hex}").parse().map_err(invalid)
 }
 
 fn invalid(message: impl Into<String>) -> io::Error {

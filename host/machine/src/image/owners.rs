@@ -155,6 +155,10 @@ pub fn store(folder: &Path, owners: &Owners) -> io::Result<()> {
     fs::write(folder.join(LIST), serde_json::to_vec(owners)?)
 }
 
+pub fn load(folder: &Path) -> io::Result<Owners> {
+    Ok(serde_json::from_slice(&fs::read(folder.join(LIST))?)?)
+}
+
 /// Gives the files to their owners, once: after they are unpacked, linked or restored. No workload can write here.
 pub fn hand_over(folder: &Path, user: &User, ids: Ids) -> io::Result<()> {
     let Some(workload) = ids.workload else {
@@ -163,7 +167,7 @@ pub fn hand_over(folder: &Path, user: &User, ids: Ids) -> io::Result<()> {
     if fs::metadata(folder)?.uid() == workload {
         return Ok(());
     }
-    let owners: Owners = serde_json::from_slice(&fs::read(folder.join(LIST))?)?;
+    let owners = load(folder)?;
     let root = folder.join(ROOT);
     walk(&root, |path, kind| {
         let place = path.strip_prefix(&root).unwrap_or(path).to_string_lossy();

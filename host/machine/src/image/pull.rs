@@ -62,8 +62,12 @@ async fn fetch(
     let watched_scratch = || launcher.scratch().inspect(|folder| space.add(&folder.0));
 
     let twin = machine.tree_with_image(&tree.key.ns, &digest);
-    let is_alike =
-        |twin: &Tree| Image::of(twin).is_ok_and(|it| it.is_some_and(|it| it.is_app == is_app));
+    let is_alike = |twin: &Tree| {
+        // A Dockerfile's image takes the place of the one that was pulled for its files.
+        let is_built =
+            is_app && fs::read_dir(twin.files()).is_ok_and(|mut all| all.next().is_some());
+        !is_built && Image::of(twin).is_ok_and(|it| it.is_some_and(|it| it.is_app == is_app))
+    };
     if let Some(twin) = twin.filter(|twin| is_alike(twin)) {
         let scratch = launcher.scratch()?;
         blocking(move || {
@@ -114,7 +118,12 @@ async fn fetch(
     Ok(digest)
 }
 
-fn access(machine: &Machine, ns: &str, spec: &ImageSpec, port: u16) -> io::Result<Access> {
+pub(super) fn access(
+    machine: &Machine,
+    ns: &str,
+    spec: &ImageSpec,
+    port: u16,
+) -> io::Result<Access> {
     let settings = machine.settings_in(ns).map_err(io::Error::other)?;
     let egress = match spec.trusted {
         true => Egress {
@@ -140,7 +149,7 @@ fn access(machine: &Machine, ns: &str, spec: &ImageSpec, port: u16) -> io::Resul
     })
 }
 
-async fn answered<T>(call: impl Future<Output = Result<T, String>>) -> io::Result<T> {
+pub(super) async fn answered<T>(call: impl Future<Output = Result<T, String>>) -> io::Result<T> {
     match timeout(SILENCE, call).await {
         Ok(answer) => answer.map_err(invalid),
         Err(_) => Err(invalid("the registry does not answer")),
@@ -169,13 +178,7 @@ async fn download(
         hash.update(&chunk);
         file.write_all(&chunk).await?;
     }
-    let hex: String = hash
-        .finish()
-        .as_ref()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    let found = format!("sha256:{hex}").parse().map_err(invalid)?;
+    let found = super::finish_digest(hash)?;
     setpoint_registry::verify(found, layer.digest).map_err(invalid)?;
     file.flush().await?;
     let mut file = file.into_inner().into_std().await;

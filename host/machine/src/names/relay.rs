@@ -1,7 +1,7 @@
 //! Passes each connection to a name on to a healthy process, and holds it while there is none.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -122,7 +122,7 @@ async fn dial(
                 |port: &u16| (named.ports.is_empty() || named.ports.contains(port)) && may(*port);
             let ports = Vec::from_iter([asked].into_iter().chain(usual).filter(is_open));
             for port in ports.iter().copied() {
-                if let Ok(Ok(server)) = timeout(CONNECT_TIME, connect(main, port)).await {
+                if let Ok(Ok(server)) = timeout(CONNECT_TIME, connect(&lease, port)).await {
                     return Some((server, port, lease));
                 }
             }
@@ -139,7 +139,11 @@ async fn dial(
     }
 }
 
-async fn connect(main: SocketAddr, port: u16) -> io::Result<TcpStream> {
+async fn connect(lease: &setpoint_gateway::Lease, port: u16) -> io::Result<TcpStream> {
+    if lease.upstream().is_away() {
+        return lease.connect(port).await;
+    }
+    let main = lease.address();
     let socket = TcpSocket::new_v4()?;
     if port != main.port() {
         // Tells the workload's own firewall to keep this from its loopback.

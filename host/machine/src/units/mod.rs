@@ -5,10 +5,12 @@ pub mod checkout;
 mod crowd;
 pub mod disk;
 mod dockerfile;
+pub mod endpoint;
 pub mod job;
 mod job_slots;
 mod probe;
 pub mod process;
+pub mod push;
 pub mod route;
 pub mod task;
 

@@ -20,9 +20,9 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 /// After running this long, a process is again restarted at once.
 const STABLE: Duration = Duration::from_secs(10);
-const DRAIN: Duration = Duration::from_secs(30);
+pub(super) const DRAIN: Duration = Duration::from_secs(30);
 /// What a shutdown leaves of the time for draining, and of the grace.
-const HURRIED_DRAIN: Duration = Duration::from_secs(3);
+pub(super) const HURRIED_DRAIN: Duration = Duration::from_secs(3);
 pub(super) const HURRIED_GRACE: Duration = Duration::from_secs(10);
 const PORT_SCAN: Duration = Duration::from_millis(500);
 

@@ -30,7 +30,7 @@ use crate::tree::{Tree, blocking, delete_in_background};
 use crate::wire::{Connection, Key};
 
 /// Workloads of a machine that root started. Neither Debian nor systemd gives this id to anyone.
-const UNPRIVILEGED: u32 = 65530;
+pub const UNPRIVILEGED: u32 = 65530;
 const START_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]

@@ -41,18 +41,26 @@ pub fn confine() -> Result<(), Failure> {
 /// What is seen is whether the machine is behind.
 pub fn observe(object: &Object) -> Result<Observation<bool>, Failure> {
     let is_due = due(&object.kind)?.is_some();
-    let survey = match is_due {
-        true => Survey::waiting("Applying", "not in force yet"),
-        false => Survey::new(json!({}), Condition::ready(true, "InForce", "in force")),
+    let lagging = crate::cluster::lagging()?;
+    let survey = match &lagging {
+        _ if is_due => Survey::waiting("Applying", "not in force yet"),
+        Some(cluster) => Survey::waiting(
+            "Applying",
+            format!("not in force yet on the cluster {cluster}"),
+        ),
+        None => Survey::new(json!({}), Condition::ready(true, "InForce", "in force")),
     };
-    let is_deleted = object.metadata.deletion_timestamp.is_some();
+    let exists = match object.metadata.deletion_timestamp {
+        Some(_) => is_due || lagging.is_some(),
+        None => !is_due,
+    };
     Ok(Observation {
         status: match object.kind.as_str() {
             QUOTA => json!(QuotaStatus { used: used()? }),
             _ => survey.status,
         },
         conditions: survey.conditions,
-        ..Observation::new(Identity::Local, is_due == is_deleted, is_due)
+        ..Observation::new(Identity::Local, exists, is_due)
     })
 }
 

@@ -1,15 +1,15 @@
 //! Build: check out, detect, run the job, and find what it made.
 
 use paas_kinds::render::add_fetched;
-use paas_kinds::{Artifact, BuildSpec, BuildStatus, DOCKER, IN_IMAGE, Launch, Recipe};
-use setpoint_sdk::machine::{CheckoutSpec, JobSpec, Kind, Origin, Phase, Spec, State};
+use paas_kinds::{Artifact, BuildSpec, BuildStatus, DOCKER, IN_IMAGE, Launch, PushedImage, Recipe};
+use setpoint_sdk::machine::{CheckoutSpec, JobSpec, Kind, Origin, Phase, PushSpec, Spec, State};
 use setpoint_sdk::prelude::*;
 
 use crate::checkout::{Folder, join, origin};
 use crate::command::{command, in_turn};
 use crate::detect::{UNBUILDABLE, detect, find_site};
 use crate::images::{self, IMAGE};
-use crate::unit::{Step, Survey, Unit, tag};
+use crate::unit::{Step, Survey, Unit, push_name, tag};
 
 const TIMEOUT_SECONDS: u32 = 30 * 60;
 const REFETCH_MS: u64 = 10_000;
@@ -158,11 +158,53 @@ impl Build<'_> {
         let is_image =
             recipe.runtime == DOCKER || recipe.runtime == IMAGE && images::is_source(&self.spec);
         let dir = if is_image { IN_IMAGE } else { &root }.to_owned();
-        Ok(Outcome::Built(Artifact {
+        self.push(Artifact {
             runtime: recipe.runtime,
             publish_dir: site.map(|dir| join(&root, dir.as_str())),
             start: recipe.start.map(|command| Launch { command, dir }),
-        }))
+            image: None,
+        })
+    }
+
+    /// For a cluster, makes an image of it. That is done once, also if the checkout has to be made again.
+    fn push(&mut self, mut artifact: Artifact) -> Result<Outcome, Failure> {
+        let Some(cluster) = self.spec.cluster.clone() else {
+            return Ok(Outcome::Built(artifact));
+        };
+        let (name, tag) = (&self.object.metadata.name, tag(self.object));
+        match machine::get(Kind::Job, &push_name(name))?.filter(|state| state.tag == tag) {
+            _ if self.status.pushed.is_some() => {}
+            Some(state) if state.phase == Phase::Failed => {
+                return Ok(Outcome::Failed("PushFailed", state.message));
+            }
+            Some(state) => {
+                self.status.pushed = state.pushed.map(|pushed| PushedImage {
+                    cluster,
+                    reference: pushed.reference,
+                    port: pushed.port,
+                    has_shell: pushed.has_shell,
+                    is_site: artifact.start.is_none(),
+                });
+            }
+            None => {
+                let (checkout, site) = (name.clone(), artifact.publish_dir.clone());
+                let push = PushSpec {
+                    checkout,
+                    cluster,
+                    site,
+                };
+                self.steps.push(Step::Push(tag, Spec::Push(push)));
+            }
+        }
+        artifact.image.clone_from(&self.status.pushed);
+        artifact.start.get_or_insert_with(|| Launch {
+            command: String::new(),
+            dir: IN_IMAGE.into(),
+        });
+        Ok(match artifact.image {
+            Some(_) => Outcome::Built(artifact),
+            None => Outcome::Working("Pushing", "pushing the image".into()),
+        })
     }
 
     fn site(&self, folder: &Folder, recipe: &Recipe) -> Result<String, Failure> {

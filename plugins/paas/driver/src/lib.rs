@@ -1,4 +1,4 @@
-//! Realizes Branch, Build, Disk, Instance, Task and Route through the `machine` capability.
+//! Realizes Branch, Build, Disk, Instance, Task and Route through the `machine` capability, or on a Cluster.
 
 mod abandoned;
 mod bounds;
@@ -6,6 +6,7 @@ mod branch;
 mod branch_file;
 mod build;
 mod checkout;
+mod cluster;
 mod command;
 mod detect;
 mod disk;
@@ -20,6 +21,7 @@ mod unit;
 use setpoint_sdk::machine::Kind;
 use setpoint_sdk::prelude::*;
 
+use crate::cluster::Place;
 use crate::unit::{Step, Survey};
 
 struct Paas;
@@ -67,6 +69,9 @@ impl Driver for Paas {
         if object.kind == "Scaler" {
             return scaler::observe(request);
         }
+        if let Some(place) = Place::of(object) {
+            return cluster::observe(&place, object);
+        }
         if bounds::is_one(object) {
             return bounds::observe(object);
         }
@@ -79,7 +84,7 @@ impl Driver for Paas {
         let due = survey
             .steps
             .iter()
-            .any(|step| matches!(step, Step::Put(..)))
+            .any(|step| matches!(step, Step::Put(..) | Step::Push(..)))
             || (survey.conditions.iter()).any(|condition| condition.reason == build::FETCHED);
         Ok(Observation {
             status: survey.status,
@@ -100,6 +105,9 @@ impl Driver for Paas {
 
     fn apply(request: &Drive, _: &Observation<bool>) -> Result<Option<String>, Failure> {
         bounds::confine()?;
+        if let Some(place) = Place::of(&request.object) {
+            return cluster::apply(&place, &request.object).map(|()| None);
+        }
         if bounds::is_one(&request.object) {
             return Ok(None);
         }
@@ -112,6 +120,9 @@ impl Driver for Paas {
     }
 
     fn delete(request: &Drive) -> Result<(), Failure> {
+        if let Some(place) = Place::of(&request.object) {
+            return cluster::delete(&place, &request.object);
+        }
         if bounds::is_one(&request.object) {
             return bounds::confine();
         }

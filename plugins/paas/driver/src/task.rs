@@ -24,6 +24,7 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
         started_at: Some(run.started_at),
         ended_at: run.ended_at,
         exit_code: run.exit_code,
+        placed: false,
     });
     let ready = match state.phase {
         Phase::Failed => {
@@ -36,7 +37,7 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
     Ok(Survey::new(status, ready))
 }
 
-fn failed(status: TaskStatus, reason: &str, message: &str) -> Survey {
+pub fn failed(status: TaskStatus, reason: &str, message: &str) -> Survey {
     let mut survey = Survey::new(status, Condition::ready(false, reason, message));
     let stalled = Condition::stalled(reason, message);
     survey.conditions.push(stalled);

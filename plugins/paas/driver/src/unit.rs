@@ -1,6 +1,7 @@
 //! A unit on the machine, compared with the object that calls for it.
 
 use paas_kinds::fingerprint;
+use setpoint_sdk::kubernetes::{self, Collection, Desired};
 use setpoint_sdk::machine::{Kind, Phase, Spec, State};
 use setpoint_sdk::prelude::*;
 
@@ -16,6 +17,10 @@ pub enum Step {
     Put(String, Spec),
     Remove(Kind),
     Note(String),
+    /// Pushes the checkout, as a job beside the one that built it.
+    Push(String, Spec),
+    Apply(Desired),
+    Delete(Collection, String),
 }
 
 impl Step {
@@ -24,6 +29,9 @@ impl Step {
             Self::Put(tag, spec) => machine::put(name, tag, spec),
             Self::Remove(kind) => machine::remove(*kind, name),
             Self::Note(line) => machine::note(name, line),
+            Self::Push(tag, spec) => machine::put(&push_name(name), tag, spec),
+            Self::Apply(desired) => kubernetes::apply(desired),
+            Self::Delete(among, name) => kubernetes::delete(among, name),
         }
     }
 }
@@ -45,6 +53,10 @@ impl Unit {
             _ => Self::Due,
         })
     }
+}
+
+pub fn push_name(build: &str) -> String {
+    format!("{build}.push")
 }
 
 /// Made of the stored object alone, so that a new version of the driver restarts nothing.

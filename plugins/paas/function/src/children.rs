@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use paas_kinds::{API_VERSION, BuildSpec, CANCEL, InstanceSpec, RouteSpec, ServiceType, Site};
+use paas_kinds::{
+    API_VERSION, BuildSpec, CANCEL, InstanceSpec, RoutePlacement, RouteSpec, ServiceType, Site,
+};
 use setpoint_sdk::prelude::*;
 
 use crate::history::Deploy;
@@ -33,11 +35,12 @@ impl Pass<'_> {
             // A later Service of this name starts afresh.
             cache: format!("{}@{}", self.service.name, self.service.uid),
             clear_cache: deploy.spec.clear_cache,
+            cluster: template.cluster().cloned(),
             image: (deploy.status.pinned_image.clone()).or(template.source.image.clone()),
         }
     }
 
-    /// None before the Deploy is built, and none for a static site.
+    /// None before the Deploy is built, and none for a static site that the gateway serves.
     pub fn instance_spec(&self, deploy: &Deploy) -> Option<InstanceSpec> {
         let (status, template) = (&deploy.status, &deploy.status.template);
         let start = status
@@ -46,14 +49,24 @@ impl Pass<'_> {
             .and_then(|artifact| artifact.start.as_ref());
         let (build, start) = status.build.as_ref().zip(start)?;
         status.config.as_ref()?;
+        let image = status.artifact.as_ref()?.image.clone();
+        // A site's server has no use for them.
+        let is_site = image.as_ref().is_some_and(|image| image.is_site);
+        let (env, secret_files) = match is_site {
+            true => Default::default(),
+            false => (deploy.app_env(), deploy.config().secret_files.clone()),
+        };
         Some(InstanceSpec {
             build: build.clone(),
             start: start.clone(),
             disk: template.disk.clone(),
-            env: deploy.app_env(),
-            secret_files: deploy.config().secret_files.clone(),
+            env,
+            secret_files,
             listens: template.r#type != ServiceType::Worker,
-            any_port: template.r#type == ServiceType::Private && template.ports.is_empty(),
+            any_port: template.r#type == ServiceType::Private
+                && template.ports.is_empty()
+                && image.is_none(),
+            image,
             resources: template.resources,
             port: template.ports.first().copied(),
             health_path: template.health_check.path.clone(),
@@ -76,12 +89,16 @@ impl Pass<'_> {
     /// None for a worker.
     pub fn route_spec(&self, deploy: &Deploy) -> Option<RouteSpec> {
         let status = &deploy.status;
-        let dir = status
-            .artifact
-            .as_ref()?
-            .publish_dir
-            .clone()
-            .filter(|_| self.spec.replicas > 0 && !self.rests(deploy));
+        let artifact = status.artifact.as_ref()?;
+        let is_served = artifact.image.is_none() && self.spec.replicas > 0 && !self.rests(deploy);
+        let dir = artifact.publish_dir.clone().filter(|_| is_served);
+        let image = artifact.image.as_ref().filter(|image| !image.is_site);
+        let placement = image.and_then(|image| {
+            Some(RoutePlacement {
+                cluster: image.cluster.clone(),
+                port: self.instance_spec(deploy)?.pod_port(),
+            })
+        });
         (!matches!(
             status.template.r#type,
             ServiceType::Worker | ServiceType::Cron
@@ -100,6 +117,7 @@ impl Pass<'_> {
                 .clone()
                 .zip(dir)
                 .map(|(build, dir)| Site { build, dir }),
+            placement,
             canary: None,
             ingress: self.spec.ingress.clone(),
         })

@@ -205,6 +205,7 @@ fn reconfigure(status: &mut DeployStatus, template: &Template) -> Result<(), Str
         ("type", built.r#type != template.r#type),
         ("source", built.source != template.source),
         ("build", built.build != template.build),
+        ("placement", built.placement != template.placement),
     ] {
         if differs {
             return Err(needs_build(field));

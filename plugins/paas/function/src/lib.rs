@@ -8,6 +8,7 @@ mod generated;
 mod history;
 mod intake;
 mod pass;
+mod placement;
 mod platform;
 mod preview;
 mod report;
@@ -57,6 +58,7 @@ fn compose(request: Compose) -> Result<Composed, Failure> {
     answer.requirements.extend(pass.requirements());
     answer.requirements.extend(pass.required_disks());
     answer.requirements.extend(pass.required_sources());
+    answer.requirements.extend(pass.required_clusters());
     pass.roll_out();
     if pass.follow_branch() || pass.follow_configuration() {
         pass.roll_out();
@@ -65,6 +67,7 @@ fn compose(request: Compose) -> Result<Composed, Failure> {
     let old = old.iter().map(|name| format!("deploys/{name}"));
     answer.desired.discard.extend(old);
     answer.desired.children.extend(pass.scaler(asked_for));
+    answer.desired.children.extend(pass.tenancies());
     pass.time_phases();
     pass.run_jobs(&mut answer);
     pass.report(&mut answer)?;

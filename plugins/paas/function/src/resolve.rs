@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use paas_kinds::{
-    Config, DEPLOY_LATER, EnvGroupSpec, EnvValue, SecretKey, SecretRef, ServiceProperty, Template,
-    fill_command, fingerprint,
+    Config, DEFAULT_PORT, DEPLOY_LATER, EnvGroupSpec, EnvValue, SecretKey, SecretRef,
+    ServiceProperty, Template, fill_command, fingerprint, whereabouts,
 };
 use setpoint_sdk::prelude::*;
 
@@ -15,9 +15,6 @@ use crate::platform;
 pub const MISSING_SECRET: &str = "MissingSecret";
 pub const MISSING_REFERENCE: &str = "MissingReference";
 
-/// An app's `PORT`, unless it sets its own.
-const DEFAULT_PORT: &str = "10000";
-
 pub struct Missing {
     pub reason: &'static str,
     pub message: String,
@@ -27,6 +24,8 @@ pub struct Resolution<'a> {
     found: &'a BTreeMap<String, Vec<Object>>,
     namespace: &'a str,
     gateway: Option<&'a str>,
+    /// Where the app runs, unless that is the machine.
+    cluster: Option<String>,
     /// Incomplete while anything is missing.
     pub config: Config,
     /// The first fault. The search goes on past it, so that all is asked for in few rounds.
@@ -45,6 +44,7 @@ pub fn deploys_later(metadata: &Metadata) -> bool {
 impl<'a> Pass<'a> {
     pub fn resolve(&self, template: &Template) -> Resolution<'a> {
         let mut resolution = self.resolution();
+        resolution.cluster = template.cluster().cloned();
         let EnvGroupSpec { env, secret_files } = resolution.merge(&self.service.name, template);
         for (name, value) in env {
             let value = resolution.follow(&name, value);
@@ -71,6 +71,7 @@ impl<'a> Pass<'a> {
             found: self.required,
             namespace: &self.service.namespace,
             gateway: self.gateway,
+            cluster: None,
             config: Config::default(),
             missing: None,
             asked: BTreeMap::new(),
@@ -152,13 +153,23 @@ impl<'a> Resolution<'a> {
         let port = match (template.ports.first(), template.env.get("PORT")) {
             (Some(port), _) => port.to_string(),
             (None, Some(EnvValue::Text(port))) => port.clone(),
-            _ => DEFAULT_PORT.into(),
+            _ => DEFAULT_PORT.to_string(),
         };
         let text = match (property, service.spec["type"].as_str().unwrap_or("web")) {
             (ServiceProperty::Url, "web" | "static") => match service.status["url"].as_str() {
                 Some(url) => url.into(),
                 None => return fault(self, "has no URL until it is deployed"),
             },
+            (
+                ServiceProperty::Url | ServiceProperty::Host | ServiceProperty::Hostport,
+                "web" | "private",
+            ) if self.cluster.is_some() && self.cluster.as_ref() != template.cluster() => {
+                let place = whereabouts(template.cluster().map(String::as_str));
+                let why = format!(
+                    "is {place}, where its name does not lead from this cluster; give both one placement"
+                );
+                return fault(self, &why);
+            }
             (ServiceProperty::Url, "private") => format!("http://{name}:{port}"),
             (ServiceProperty::Host, "web" | "private") => name.clone(),
             (ServiceProperty::Port, "web" | "private") => port,

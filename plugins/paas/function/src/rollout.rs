@@ -140,6 +140,7 @@ impl Pass<'_> {
     fn advance(&mut self, deploy: &mut Deploy) -> Result<(), Hold> {
         let deadline = deploy.status.health_deadline.take();
         let settling = deploy.status.settling.take();
+        self.await_cluster(deploy)?;
         self.await_build(deploy)?;
         self.await_disk(deploy)?;
         self.await_pre_deploy(deploy)?;
@@ -165,8 +166,9 @@ impl Pass<'_> {
                 return Err(Hold::Waiting("MissingSecret", missing));
             }
             let builder = self.builder_image(&deploy.status.template);
+            let builder = builder.map_err(|why| Hold::Failed("NoBuilder".into(), why))?;
             deploy.status.pinned_image =
-                builder.map_err(|why| Hold::Failed("NoBuilder".into(), why))?;
+                builder.or_else(|| self.cluster_builder(&deploy.status.template));
         }
         let name = deploy
             .status

@@ -74,6 +74,9 @@ pub struct BuildSpec {
     /// Empties that cache first.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub clear_cache: bool,
+    /// The Cluster to whose registry the result is pushed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
     /// The app when there is no repository, and otherwise the Builder's image that it is built and run in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
@@ -100,6 +103,9 @@ pub struct BuildStatus {
     /// What was detected, before the build changed any file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recipe: Option<Recipe>,
+    /// The image that was pushed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pushed: Option<crate::PushedImage>,
     /// What the build made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artifact: Option<Artifact>,
@@ -130,6 +136,9 @@ pub struct Artifact {
     /// The folder that a static site serves, from the repository's root.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub publish_dir: Option<String>,
+    /// What a cluster runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<crate::PushedImage>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -146,6 +155,9 @@ pub struct Launch {
 pub struct InstanceSpec {
     /// The Build whose files it runs in.
     pub build: String,
+    /// What it runs in their place, on a cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<crate::PushedImage>,
     /// How it starts.
     pub start: Launch,
     /// The Disk that it has.

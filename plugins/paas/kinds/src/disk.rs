@@ -13,6 +13,10 @@ pub const FULL: &str = "Full";
 pub struct DiskSpec {
     /// Such as 10Gi. It may grow, and never shrink.
     pub size: Quantity,
+    /// The Cluster that has its files. The machine when absent. It cannot be changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub cluster: Option<String>,
 }
 
 /// What the disk holds.
@@ -25,6 +29,9 @@ pub struct DiskStatus {
     /// The same for people, as in 1.5Gi.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub used: Option<String>,
+    /// Its volume has been claimed on its cluster.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub placed: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -134,6 +134,9 @@ pub struct TaskStatus {
     /// Absent when the command did not end by itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    /// Its cluster has taken it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub placed: bool,
 }
 
 /// A command that someone is running inside an instance.

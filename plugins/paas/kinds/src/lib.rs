@@ -16,6 +16,7 @@ mod image_name;
 mod ingress;
 mod job;
 mod network_policy;
+mod placement;
 mod preview;
 mod quantity;
 mod quota;
@@ -59,6 +60,10 @@ pub use job::{
     ExecSpec, ExecStatus, JobPhase, JobSpec, JobStatus, JobTrigger, PreDeploy, TaskSpec, TaskStatus,
 };
 pub use network_policy::{Destination, NetworkPolicySpec, NetworkPolicyStatus, Peer};
+pub use placement::{
+    DEFAULT_PORT, Hosting, Placement, PushedImage, RoutePlacement, TenancySpec, TenancyStatus,
+    whereabouts,
+};
 pub use preview::{
     PreviewSpec, PreviewStatus, Previews, PullRequest, branch_preview, pull_request_preview,
 };

@@ -21,6 +21,9 @@ pub struct RouteSpec {
     /// Files to serve in place of Instances.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub site: Option<Site>,
+    /// Where the Instances are, if they are reached by name on a cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<crate::RoutePlacement>,
     /// A second Deploy, which takes a share of the traffic.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub canary: Option<RouteCanary>,

@@ -73,6 +73,9 @@ pub struct Template {
     /// A Disk that the instance has. There is then one instance at most, and a gap between deploys.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disk: Option<crate::DiskMount>,
+    /// Where it runs. On the machine when absent. A change moves it, by a Deploy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<crate::Placement>,
     /// Environment variables of the build and the app, by name.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("maxProperties" = 500))]

@@ -18,7 +18,14 @@ const MEMORY: Quantity = Quantity::from_units(128 << 20);
 pub struct Footprint {
     pub r#type: ServiceType,
     pub resources: Resources,
+    /// On a cluster, a static site has instances too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Elsewhere>,
 }
+
+/// Which cluster makes no difference to a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Elsewhere {}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -36,6 +43,7 @@ impl From<&Template> for Footprint {
         Self {
             r#type: template.r#type,
             resources: template.resources,
+            placement: template.cluster().map(|_| Elsewhere {}),
         }
     }
 }
@@ -47,7 +55,7 @@ impl Share {
         claims: &BTreeMap<String, Value>,
         run: Footprint,
     ) -> Self {
-        if service.suspended || run.r#type == ServiceType::Static {
+        if service.suspended || run.r#type == ServiceType::Static && run.placement.is_none() {
             return Self::default();
         }
         let most = service

@@ -134,6 +134,11 @@ fn definitions_match_the_structs() {
         "Files that outlive deploys and their Service.",
         None,
     );
+    check::<TenancySpec, TenancyStatus>(
+        "tenancies",
+        "What a namespace has on a Cluster: a namespace there, with its quota and its network policies.",
+        None,
+    );
     check::<ExecSpec, ExecStatus>(
         "execs",
         "A command that runs inside an instance now. The exec route creates it, and deleting it ends the command.",

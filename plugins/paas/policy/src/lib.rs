@@ -8,6 +8,7 @@ mod images;
 mod ingress;
 mod jobs;
 mod network;
+mod placement;
 mod resources;
 mod scaling;
 mod source;
@@ -27,7 +28,12 @@ struct Settings {
 #[policy]
 fn review(request: Review<Settings>) -> Verdict {
     match (&*request.object.api_version, &*request.object.kind) {
-        (API_VERSION, "Disk") => return disks::review(&request),
+        (API_VERSION, "Disk") if request.operation == Operation::Delete => {
+            return disks::review(&request);
+        }
+        (API_VERSION, "Disk") => {
+            return in_turn(&request, &[disks::review, placement::review_disk]);
+        }
         (API_VERSION, "Job") if request.operation != Operation::Delete => {
             return in_turn(&request, &[jobs::review, claims::fill_job]);
         }
@@ -65,10 +71,18 @@ fn review(request: Review<Settings>) -> Verdict {
         disks::check_service(spec),
         ingress::check(spec, request.settings.domain.as_deref()),
         resources::check(spec),
+        placement::check(&request.object),
         unused_settings(spec),
     ];
     match found.into_iter().flatten().collect() {
-        Verdict::Allow => in_turn(&request, &[claims::review_disk_size, disks::review_claim]),
+        Verdict::Allow => in_turn(
+            &request,
+            &[
+                claims::review_disk_size,
+                disks::review_claim,
+                placement::review_service,
+            ],
+        ),
         denial => denial,
     }
 }

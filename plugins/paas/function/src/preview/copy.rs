@@ -50,6 +50,7 @@ pub fn children(
     };
     let mut children = Vec::new();
     // An empty disk of its own, which goes with the Preview.
+    let cluster = spec["placement"]["cluster"].as_str().map(String::from);
     if let Some(disk) = spec.get_mut("disk") {
         let size_in = |spec: &Value| Quantity::deserialize(&spec["size"]).ok();
         let size = size_in(disk).unwrap_or(DISK_SIZE);
@@ -61,6 +62,9 @@ pub fn children(
         );
         *disk = json!({"name": name, "mountPath": disk["mountPath"]});
         let mut own = object("Disk", json!({"size": size}));
+        if let Some(cluster) = cluster {
+            own["spec"]["cluster"] = cluster.into();
+        }
         own["metadata"]["annotations"] = json!({"setpoint/holds-state": "false"});
         children.push(Child::new("disk", own));
     }

@@ -1,6 +1,6 @@
 //! The Service's disk: making it, and passing it from one Deploy to the next.
 
-use paas_kinds::{API_VERSION, DiskSpec, FULL, Phase};
+use paas_kinds::{API_VERSION, DiskSpec, FULL, Phase, whereabouts};
 use setpoint_sdk::prelude::*;
 
 use super::is_before_start;
@@ -40,11 +40,13 @@ impl Pass<'_> {
             self.runs.disk_size?,
         );
         let present = self.disk(name).map(|disk| disk.spec.parse::<DiskSpec>());
-        if present.is_some_and(|spec| spec.is_ok_and(|spec| spec.size >= size)) {
-            return None;
-        }
+        let cluster = match present {
+            Some(Ok(spec)) if spec.size >= size => return None,
+            Some(Ok(spec)) => spec.cluster,
+            _ => self.spec.template.cluster().cloned(),
+        };
         let metadata = json!({"name": name, "annotations": {"setpoint/standalone": "true"}});
-        let disk = json!({"apiVersion": API_VERSION, "kind": "Disk", "metadata": metadata, "spec": DiskSpec { size }});
+        let disk = json!({"apiVersion": API_VERSION, "kind": "Disk", "metadata": metadata, "spec": DiskSpec { size, cluster }});
         Some(Child::new(key(name), disk))
     }
 
@@ -57,6 +59,13 @@ impl Pass<'_> {
         let Some(name) = disk_of(deploy).filter(|_| is_before_start(deploy)) else {
             return Ok(());
         };
+        let cluster = deploy.status.template.cluster().map(String::as_str);
+        let place = self.disk(name).map(|disk| disk.spec["cluster"].as_str());
+        if let Some(place) = place.filter(|place| *place != cluster) {
+            let (there, here) = (whereabouts(place), whereabouts(cluster));
+            let message = format!("the Disk {name} is {there}, and this Deploy would run {here}");
+            return Err(Hold::Failed("DiskElsewhere".into(), message));
+        }
         let ready = self.disk(name).map(|disk| disk.condition(Condition::READY));
         let why = match ready {
             Some(Some(ready)) if ready.status == Truth::True || ready.reason == FULL => {

@@ -98,7 +98,7 @@ impl Pass<'_> {
     }
 }
 
-fn is_before_start(deploy: &Deploy) -> bool {
+pub fn is_before_start(deploy: &Deploy) -> bool {
     matches!(
         deploy.status.phase,
         Phase::Queued | Phase::Building | Phase::PreDeploy

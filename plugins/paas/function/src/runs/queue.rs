@@ -95,7 +95,8 @@ impl Pass<'_> {
             let message = format!("{} is not a cron service, so give a command", deploy.name);
             return Err(Obstacle::Fail("Refused", message));
         }
-        let mut instance = self.instance_spec(deploy).ok_or_else(|| {
+        let is_app = |it: &InstanceSpec| it.image.as_ref().is_none_or(|image| !image.is_site);
+        let mut instance = self.instance_spec(deploy).filter(is_app).ok_or_else(|| {
             let message = format!("{} is a static site, which runs no command", deploy.name);
             Obstacle::Fail("Refused", message)
         })?;

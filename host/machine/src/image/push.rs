@@ -1,0 +1,229 @@
+//! Makes an image of a built checkout, and sends it to a registry.
+//!
+//! The lower layer is the checkout's image, flattened, or for a site this program. The upper one is its files.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::json;
+use setpoint_model::Digest;
+use setpoint_registry::{MANIFEST, Reference, Registry};
+use tokio_util::sync::CancellationToken;
+
+use super::manifest::{CONFIGS, architecture};
+use super::owners::{self, Owner};
+use super::packing::{Packed, Packer, pack};
+use super::pull::{access, answered};
+use super::rooted_path::resolve;
+use super::{Image, invalid};
+use crate::machine::Machine;
+use crate::protocol::{ImageSpec, Kind, PushSpec, Pushed};
+use crate::site;
+use crate::tree::{Tree, blocking};
+use crate::workload::{SYSTEM_PATH, UNPRIVILEGED, Watch};
+
+/// Beside an image, which later checkouts share: what it was packed to.
+const PACKED: &str = "packed.json";
+
+struct Upload<'a> {
+    registry: Registry<'a>,
+    scratch: &'a Path,
+    layers: Vec<Packed>,
+}
+
+pub async fn push(
+    machine: &Machine,
+    tree: &Arc<Tree>,
+    spec: &PushSpec,
+    space: &Watch,
+) -> io::Result<Pushed> {
+    // A tag keeps the registry from collecting it.
+    let tag = format!(
+        "{:.100}-{}",
+        tree.key.name,
+        jiff::Timestamp::now().as_second()
+    );
+    let target = ImageSpec {
+        reference: format!("{}:{tag}", spec.repository),
+        trusted: true,
+        credentials: spec.credentials.clone(),
+    };
+    let reference = format!("oci://{}", target.reference).parse::<Reference>();
+    let reference = reference.map_err(invalid)?;
+    let access = access(machine, &tree.key.ns, &target, 443)?;
+    let scratch = machine.launcher.scratch()?;
+    space.add(&scratch.0);
+    let mut upload = Upload {
+        registry: Registry::new(&reference, access, "pull,push").map_err(invalid)?,
+        scratch: &scratch.0,
+        layers: Vec::new(),
+    };
+    let mut pushed = Pushed {
+        reference: String::new(),
+        port: None,
+        has_shell: false,
+    };
+    let config = match &spec.site {
+        Some(dir) => upload.site(machine, tree, dir).await?,
+        None => {
+            let absent = || invalid("it was built on the host's toolchains, and not in an image");
+            let image = Image::of(tree)?.ok_or_else(absent)?;
+            let shell = resolve(&image.root(), "bin/sh".as_ref());
+            pushed.has_shell = shell.is_ok_and(|shell| image.root().join(shell).is_file());
+            pushed.port = image.port();
+            upload.app(tree, &image).await?
+        }
+    };
+    let digest = upload.finish(config).await?;
+    pushed.reference = format!("{}@{digest}", spec.repository);
+    let line = format!("Pushed {}", pushed.reference);
+    tree.log.write(Kind::Checkout, &tree.key.name, &line);
+    Ok(pushed)
+}
+
+/// An image that runs as root is given to an ordinary user, who then owns all that root did.
+fn without_root(image: &Image, uid: u32) -> u32 {
+    match (image.user.uid, uid) {
+        (0, 0) => UNPRIVILEGED,
+        _ => uid,
+    }
+}
+
+impl Upload<'_> {
+    /// Returns how the image runs.
+    async fn app(&mut self, tree: &Tree, image: &Image) -> io::Result<serde_json::Value> {
+        let (root, owners) = (image.root(), owners::load(&image.folder)?);
+        let of_root = without_root(image, 0);
+        let owner = move |path: &Path| {
+            let owner = owners.get(&*path.to_string_lossy()).copied();
+            let owner = owner.unwrap_or_default();
+            let uid = if owner.uid == 0 { of_root } else { owner.uid };
+            Owner { uid, ..owner }
+        };
+        let fill = move |packer: &mut Packer| packer.tree(&root, "".as_ref(), owner);
+        (self.layer(Some(image.folder.join(PACKED)), true, fill)).await?;
+
+        let user = Owner {
+            uid: without_root(image, image.user.uid),
+            gid: image.user.gid,
+            special: 0,
+        };
+        let mut env = vec![format!("PATH={SYSTEM_PATH}"), "PYTHONUNBUFFERED=1".into()];
+        if image.is_app {
+            env.push(format!(
+                "HOME={}",
+                image.user.home.as_deref().unwrap_or("/")
+            ));
+        } else {
+            env.extend(["HOME=/home/app", "LANG=C.UTF-8"].map(String::from));
+            let files = tree.files();
+            let fill = move |packer: &mut Packer| {
+                packer.folder("home/app".as_ref(), 0o755, user)?;
+                packer.folder("app".as_ref(), 0o755, user)?;
+                packer.hide_lower("app".as_ref())?;
+                packer.tree(&files, "app".as_ref(), |_| user)
+            };
+            self.layer(None, true, fill).await?;
+        }
+        let own = Vec::from_iter(image.env().map(|(name, value)| (name + "=", value)));
+        env.retain(|usual| !own.iter().any(|(name, _)| usual.starts_with(name)));
+        env.extend(own.into_iter().map(|(name, value)| name + &value));
+        Ok(json!({
+            "User": format!("{}:{}", user.uid, user.gid),
+            "Env": env,
+            "Entrypoint": image.entry_point(),
+            "WorkingDir": image.working_folder(),
+        }))
+    }
+
+    async fn site(
+        &mut self,
+        machine: &Machine,
+        tree: &Tree,
+        dir: &str,
+    ) -> io::Result<serde_json::Value> {
+        let files = tree.files().canonicalize()?;
+        let folder = files.join(dir).canonicalize()?;
+        if !folder.starts_with(&files) {
+            return Err(invalid("the site's folder is outside the repository"));
+        }
+        let libraries = blocking(site::libraries).await?;
+        let folders = libraries.iter().filter_map(|it| it.parent());
+        let search = std::env::join_paths(folders).map_err(io::Error::other)?;
+        let fill = move |packer: &mut Packer| {
+            packer.program("/proc/self/exe".as_ref(), "setpoint".as_ref())?;
+            let place = |path: &Path| PathBuf::from_iter(path.components().skip(1));
+            (libraries.iter()).try_for_each(|path| packer.program(path, &place(path)))
+        };
+        // This folder is emptied when the machine starts, which may be as another program.
+        let known = crate::settings::home(&machine.settings().data_dir).join("run");
+        self.layer(Some(known.join(PACKED)), false, fill).await?;
+        let user = Owner {
+            uid: UNPRIVILEGED,
+            gid: UNPRIVILEGED,
+            special: 0,
+        };
+        let fill = move |packer: &mut Packer| {
+            packer.folder("site".as_ref(), 0o755, user)?;
+            packer.tree(&folder, "site".as_ref(), |_| user)
+        };
+        self.layer(None, true, fill).await?;
+        Ok(json!({
+            "User": format!("{UNPRIVILEGED}:{UNPRIVILEGED}"),
+            "Env": [format!("LD_LIBRARY_PATH={}", search.display())],
+            "Entrypoint": ["/setpoint", "machine", "site"],
+            "WorkingDir": "/site",
+        }))
+    }
+
+    /// A layer is not packed again while the file `known` says what it comes to, and the registry has that.
+    async fn layer(
+        &mut self,
+        known: Option<PathBuf>,
+        compress: bool,
+        fill: impl FnOnce(&mut Packer) -> io::Result<()> + Send + 'static,
+    ) -> io::Result<()> {
+        let text = known.as_ref().and_then(|file| fs::read(file).ok());
+        if let Some(packed) = text.and_then(|text| serde_json::from_slice::<Packed>(&text).ok())
+            && answered(self.registry.has_blob(packed.digest)).await?
+        {
+            self.layers.push(packed);
+            return Ok(());
+        }
+        let (file, cancel) = (self.scratch.join("layer"), CancellationToken::new());
+        let _given_up = cancel.clone().drop_guard();
+        let target = file.clone();
+        let packed = blocking(move || pack(&target, compress, cancel, fill)).await?;
+        let sent = self.registry.put_file(packed.digest, &file, packed.size);
+        sent.await.map_err(invalid)?;
+        if let Some(known) = known {
+            fs::write(known, serde_json::to_vec(&packed)?)?;
+        }
+        self.layers.push(packed);
+        Ok(())
+    }
+
+    async fn finish(mut self, config: serde_json::Value) -> io::Result<Digest> {
+        let ids = Vec::from_iter(self.layers.iter().map(|layer| layer.diff_id));
+        let config = serde_json::to_vec(&json!({
+            "os": "linux",
+            "architecture": architecture(),
+            "config": config,
+            "rootfs": {"type": "layers", "diff_ids": ids},
+        }))?;
+        let digest = Digest::of(&config);
+        answered(self.registry.put_blob(digest, &config)).await?;
+        let describe =
+            |it: &Packed| json!({"mediaType": it.media_type, "digest": it.digest, "size": it.size});
+        let manifest = serde_json::to_vec(&json!({
+            "schemaVersion": 2,
+            "mediaType": MANIFEST,
+            "config": {"mediaType": CONFIGS[0], "digest": digest, "size": config.len()},
+            "layers": Vec::from_iter(self.layers.iter().map(describe)),
+        }))?;
+        answered(self.registry.put_manifest(&manifest)).await?;
+        Ok(Digest::of(&manifest))
+    }
+}

@@ -1,0 +1,73 @@
+//! Instances, Tasks and Disks that are placed on a Cluster, and the Tenancy that holds them there.
+
+mod disk;
+mod instance;
+mod network;
+mod place;
+mod pod;
+mod task;
+mod tenancy;
+
+use setpoint_sdk::machine::Kind;
+use setpoint_sdk::prelude::*;
+
+pub use self::place::Place;
+pub use self::tenancy::lagging;
+use crate::unit::{Step, Survey};
+
+/// For a step that the cluster has not reported yet, or that became due since `apply`.
+const AGAIN_MS: u64 = 250;
+
+fn survey(place: &Place, object: &Object) -> Result<Survey, Failure> {
+    match object.kind.as_str() {
+        "Instance" => instance::survey(place, object),
+        "Task" => task::survey(place, object),
+        "Disk" => disk::survey(place, object),
+        _ => tenancy::survey(place, object),
+    }
+}
+
+/// The next steps of its removal, which may be to wait. None once nothing is left.
+fn removal(place: &Place, object: &Object) -> Result<Option<Vec<Step>>, Failure> {
+    match object.kind.as_str() {
+        // Its requests end first.
+        "Instance" if machine::get(Kind::Process, &object.metadata.name)?.is_some() => {
+            Ok(Some(vec![Step::Remove(Kind::Process)]))
+        }
+        "Instance" => pod::removal(place, object, place::DEPLOYMENT),
+        "Task" => pod::removal(place, object, place::POD),
+        "Disk" => place.removal(place::CLAIM, &disk::claim_name(&object.metadata.name)),
+        _ => tenancy::removal(place),
+    }
+}
+
+/// What is seen is whether there are steps to take.
+pub fn observe(place: &Place, object: &Object) -> Result<Observation<bool>, Failure> {
+    if object.metadata.deletion_timestamp.is_some() {
+        let exists = removal(place, object)?.is_some();
+        return Ok(Observation {
+            conditions: Survey::stopping().conditions,
+            ..Observation::new(Identity::Local, exists, false)
+        });
+    }
+    let survey = survey(place, object)?;
+    let is_due = !survey.steps.is_empty();
+    Ok(Observation {
+        status: survey.status,
+        conditions: survey.conditions,
+        poll_after_ms: is_due.then_some(AGAIN_MS),
+        ..Observation::new(Identity::Local, true, is_due)
+    })
+}
+
+pub fn apply(place: &Place, object: &Object) -> Result<(), Failure> {
+    take(survey(place, object)?.steps, object)
+}
+
+pub fn delete(place: &Place, object: &Object) -> Result<(), Failure> {
+    take(removal(place, object)?.unwrap_or_default(), object)
+}
+
+fn take(steps: Vec<Step>, object: &Object) -> Result<(), Failure> {
+    (steps.iter()).try_for_each(|step| step.take(&object.metadata.name))
+}

@@ -1,0 +1,203 @@
+//! Tenancy: a namespace on a cluster, with its quota, its network policies and its Services' names.
+
+use paas_kinds::{
+    API_VERSION, DEFAULT_PORT, NetworkPolicySpec, Quantity, QuotaSpec, RouteSpec, TenancySpec,
+    TenancyStatus, fingerprint,
+};
+use setpoint_sdk::kubernetes::Piece;
+use setpoint_sdk::objects;
+use setpoint_sdk::prelude::*;
+
+use super::network;
+use super::place::*;
+use crate::unit::{Step, Survey};
+
+pub const PULL_SECRET: &str = "registry";
+const TENANCY: &str = "Tenancy";
+const POLICY: Type = ("networking.k8s.io/v1", "NetworkPolicy");
+const QUOTA: Type = ("v1", "ResourceQuota");
+const SERVICE: Type = ("v1", "Service");
+
+fn present(kind: &str) -> Result<Vec<Object>, Failure> {
+    let (_, mut all) = objects::all(API_VERSION, kind)?;
+    all.retain(|object| object.metadata.deletion_timestamp.is_none());
+    Ok(all)
+}
+
+/// What is to hold in the namespace.
+struct Bounds {
+    quota: QuotaSpec,
+    policies: Vec<NetworkPolicySpec>,
+}
+
+impl Bounds {
+    fn read() -> Result<Self, Failure> {
+        let quota = present("Quota")?
+            .first()
+            .map(|it| it.spec.parse())
+            .transpose()?;
+        let policies = present("NetworkPolicy")?;
+        Ok(Self {
+            quota: quota.unwrap_or_default(),
+            policies: policies
+                .iter()
+                .map(|it| it.spec.parse())
+                .collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn tag(&self) -> String {
+        fingerprint(&(&self.quota, &self.policies))
+    }
+
+    fn hold_in(&self, tenancy: &Object) -> bool {
+        tenancy.status["bounds"] == self.tag()
+    }
+}
+
+/// A Cluster that does not have the namespace's Quota and NetworkPolicies as they are now.
+pub fn lagging() -> Result<Option<String>, Failure> {
+    let mut all = present(TENANCY)?;
+    // Nothing has started on one that has had none.
+    all.retain(|it| {
+        it.status["bounds"]
+            .as_str()
+            .is_some_and(|tag| !tag.is_empty())
+    });
+    if all.is_empty() {
+        return Ok(None);
+    }
+    let bounds = Bounds::read()?;
+    Ok((all.into_iter().find(|it| !bounds.hold_in(it))).map(|it| it.metadata.name))
+}
+
+fn find(place: &Place) -> Result<Option<Object>, Failure> {
+    Ok((present(TENANCY)?.into_iter()).find(|it| it.metadata.name == place.cluster))
+}
+
+/// Why nothing may start there yet. Nothing runs ahead of its rules.
+pub fn obstacle(place: &Place) -> Result<Option<String>, Failure> {
+    let cluster = &place.cluster;
+    let Some(tenancy) = find(place)? else {
+        return Ok(Some(format!(
+            "waiting for a Service of this namespace to be placed on the cluster {cluster}"
+        )));
+    };
+    let ready = tenancy.condition(Condition::READY);
+    let is_ready = ready.as_ref().is_some_and(|it| it.status == Truth::True);
+    if is_ready && Bounds::read()?.hold_in(&tenancy) {
+        return Ok(None);
+    }
+    let reason = ready
+        .filter(|_| !is_ready)
+        .map_or("Applying".into(), |it| it.reason);
+    Ok(Some(format!(
+        "waiting for the namespace on the cluster {cluster} ({reason})"
+    )))
+}
+
+pub fn storage_class(place: &Place) -> Result<Option<String>, Failure> {
+    let spec = find(place)?
+        .map(|it| it.spec.parse::<TenancySpec>())
+        .transpose()?;
+    Ok(spec.map(|it| it.storage_class).filter(|it| !it.is_empty()))
+}
+
+pub fn survey(place: &Place, object: &Object) -> Result<Survey, Failure> {
+    let (spec, ours): (TenancySpec, _) = (object.spec.parse()?, &object.metadata.namespace);
+    let bounds = Bounds::read()?;
+    let labels = json!({OF_NAMESPACE: ours, "pod-security.kubernetes.io/enforce": "restricted"});
+    let namespace = json!({"metadata": {"labels": labels}});
+    let login = vec![(".dockerconfigjson".into(), vec![Piece::RegistryLogin])];
+    let secret = json!({"type": "kubernetes.io/dockerconfigjson"});
+    let mut steps = Vec::new();
+    steps.extend(place.keep(NAMESPACE, &place.namespace, namespace, Vec::new())?);
+    steps.extend(place.keep(QUOTA, "default", quota(&bounds.quota), Vec::new())?);
+    steps.extend(place.keep(SECRET, PULL_SECRET, secret, login)?);
+    let policies = network::policies(ours, &bounds.policies, &spec.gateway_ranges);
+    steps.extend(keep_only(place, object, POLICY, policies)?);
+
+    let mut survey = match steps.is_empty() {
+        true => {
+            let status = TenancyStatus {
+                bounds: bounds.tag(),
+            };
+            Survey::new(status, Condition::ready(true, "InForce", "in force"))
+        }
+        false => {
+            let earlier: TenancyStatus = object.status.parse()?;
+            Survey::new(
+                earlier,
+                Condition::ready(false, "Applying", "not in force yet"),
+            )
+        }
+    };
+    steps.extend(keep_only(place, object, SERVICE, names(place)?)?);
+    survey.steps = steps;
+    Ok(survey)
+}
+
+/// Keeps an object for each name and spec, and then deletes the others that it has made.
+fn keep_only(
+    place: &Place,
+    tenancy: &Object,
+    r#type: Type,
+    wanted: Vec<(String, Value)>,
+) -> Result<Vec<Step>, Failure> {
+    let (uid, mut steps) = (&tenancy.metadata.uid, Vec::new());
+    for (name, spec) in &wanted {
+        let manifest = json!({"metadata": {"labels": {OF_OBJECT: uid}}, "spec": spec});
+        steps.extend(place.keep(r#type, name, manifest, Vec::new())?);
+    }
+    for remote in place.select(r#type, OF_OBJECT, uid)? {
+        let name = remote["metadata"]["name"].as_str().unwrap_or_default();
+        if wanted.iter().all(|(kept, _)| kept != name) {
+            steps.extend(place.removal(r#type, name)?.unwrap_or_default());
+        }
+    }
+    Ok(steps)
+}
+
+/// Admission holds a namespace to its Quota. The new instances of a Deploy run beside the old, and need as much again.
+fn quota(quota: &QuotaSpec) -> Value {
+    let twice = |amount: Quantity| Quantity::from_millis(amount.millis().saturating_mul(2));
+    json!({"spec": {"hard": {
+        "requests.cpu": twice(quota.cpu),
+        "requests.memory": twice(quota.memory),
+        "requests.storage": quota.disk,
+        "pods": (2 * quota.instances).to_string(),
+    }}})
+}
+
+/// A Kubernetes Service for each of ours that is live there, which leads to its live Deploy.
+fn names(place: &Place) -> Result<Vec<(String, Value)>, Failure> {
+    let mut names = Vec::new();
+    for route in present("Route")? {
+        let (spec, name): (RouteSpec, _) = (route.spec.parse()?, route.metadata.name);
+        let Some(here) = spec.placement.filter(|it| it.cluster == place.cluster) else {
+            continue;
+        };
+        let mut targets = std::collections::BTreeMap::new();
+        targets.extend([80, DEFAULT_PORT, here.port].map(|port| (port, here.port)));
+        targets.extend(spec.ports.iter().map(|port| (*port, *port)));
+        let port = |(port, target)| json!({"name": format!("tcp-{port}"), "port": port, "targetPort": target});
+        let ports = Vec::from_iter(targets.into_iter().map(port));
+        let selector = json!({OF_SERVICE: name, OF_DEPLOY: label(&spec.deploy)});
+        names.push((
+            name,
+            json!({"type": "ClusterIP", "selector": selector, "ports": ports}),
+        ));
+    }
+    Ok(names)
+}
+
+/// Deleting the namespace deletes all that is in it, so it waits for the objects that those stand for.
+pub fn removal(place: &Place) -> Result<Option<Vec<Step>>, Failure> {
+    for kind in ["Instance", "Task", "Disk"] {
+        let (_, all) = objects::all(API_VERSION, kind)?;
+        if all.iter().any(|it| cluster_of(it) == Some(&place.cluster)) {
+            return Ok(Some(Vec::new()));
+        }
+    }
+    place.removal(NAMESPACE, &place.namespace)
+}

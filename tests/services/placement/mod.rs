@@ -1,0 +1,141 @@
+//! Services on a real one-node cluster.
+
+mod moving;
+mod refusals;
+mod types;
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+use tar::EntryType;
+
+use super::rig::*;
+use super::sources::publisher::{Layer, Publisher, architecture, login};
+use crate::authoring::registry::{Access, Registry};
+use crate::harness::*;
+
+/// A server whose Cluster `east` is open to one namespace.
+struct Placed {
+    server: Server,
+    kube: &'static Kube,
+    namespace: &'static str,
+    /// It wants a password, from the machine and from the node.
+    registry: Registry,
+    publisher: Publisher,
+}
+
+impl Placed {
+    fn start(namespace: &'static str) -> Option<Self> {
+        let (kube, server) = (Kube::node()?, Server::start());
+        let registry = Registry::start(Access::Password);
+        let (_, port) = registry.host.split_once(':').unwrap();
+        kube.share_registry(port.parse().unwrap());
+        let ca = std::fs::read(server.home.data_dir.join("ca.pem")).unwrap();
+        let publisher = Publisher::start(Access::Open, &ca);
+        let shell = Layer::busybox().link(EntryType::Symlink, "bin/sh", "busybox");
+        publisher.image("base", architecture(), json!({}), &[shell.plain()]);
+
+        let api = &server.api;
+        api.create_namespace(namespace);
+        kube.onboard(api, "east");
+        let secret = json!({"data": login()});
+        api.put("namespaces/default/secrets/registry/spec", &secret)
+            .expect(201);
+        let spec = json!({
+            "registry": {
+                "address": format!("{}/apps", registry.host),
+                "secretRef": {"namespace": "default", "name": "registry"},
+            },
+            "services": {
+                "namespaces": [namespace],
+                "builderImage": publisher.name("base"),
+                "gatewayRanges": [format!("{}/32", kube.host_address)],
+                "storageClass": namespace,
+            },
+        });
+        api.patch("clusters/east", &json!({"spec": spec}))
+            .expect(200);
+        Some(Self {
+            server,
+            kube,
+            namespace,
+            registry,
+            publisher,
+        })
+    }
+
+    fn path(&self, rest: &str) -> String {
+        format!("namespaces/{}/{rest}", self.namespace)
+    }
+
+    /// `group` is as in `api/v1`.
+    fn remote(&self, group: &str, rest: &str) -> String {
+        format!("/{group}/namespaces/setpoint-{}/{rest}", self.namespace)
+    }
+
+    /// A source whose app answers at `/cgi-bin/answer`.
+    fn repository(&self) -> Value {
+        let home = &self.server.home;
+        let program = home.file("app/cgi-bin/answer", include_str!("answer.sh"));
+        std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
+        home.file("app/site/index.html", "the front page");
+        home.file("app/site/style.css", "a style");
+        home.file("app/site/.env", "a secret");
+        let folder = home.scratch.path().join("app");
+        Repository::init(&folder, "main");
+        json!({"git": {"url": folder}})
+    }
+
+    fn create(&self, name: &str, spec: Value) {
+        let path = self.path(&format!("services/{name}/spec"));
+        self.server.api.put(&path, &spec).expect(201);
+    }
+
+    /// Returns it once its spec is live.
+    #[track_caller]
+    fn live(&self, name: &str) -> Value {
+        let path = self.path(&format!("services/{name}"));
+        let waited = format!("{path}?wait=Ready&timeout=110s");
+        let answer = self.server.api.patch(&waited, &json!({}));
+        let service = self.server.api.get(&path).expect(200);
+        let ready = condition(&service, "Ready");
+        assert_eq!(
+            ready["status"],
+            "True",
+            "{ready}\n{}\n{}",
+            answer.text,
+            self.log(name)
+        );
+        service
+    }
+
+    fn site(&self, name: &str) -> Site {
+        let url = self.live(name)["status"]["url"].take();
+        Site::at(&self.server.home, url.as_str().unwrap())
+    }
+
+    fn log(&self, name: &str) -> String {
+        let path = self.path(&format!("services/{name}/logs"));
+        self.server.api.get(&path).text
+    }
+
+    fn pods(&self, service: &str) -> Vec<Value> {
+        let pods = self.remote(
+            "api/v1",
+            &format!("pods?labelSelector=setpoint/service={service}"),
+        );
+        let mut list = self.kube.get(&pods).expect(200);
+        serde_json::from_value(list["items"].take()).unwrap()
+    }
+
+    /// Runs a Job to its end, and returns its status.
+    fn run(&self, spec: Value) -> Value {
+        let job = json!({"metadata": {"generateName": "job-"}, "spec": spec});
+        let path = self.path("jobs?wait=Ready&timeout=110s");
+        self.server.api.post(&path, &job).expect(201)["status"].take()
+    }
+}
+
+fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap()
+}
