@@ -240,6 +240,10 @@ fn a_replica_paused_in_a_create_and_in_a_step_wakes_to_hand_in_the_id_and_does_n
     api.put(&at("httpresources/early"), &thing(&rest, "early"))
         .expect(201);
     ready(api, &at("httpresources/early"));
+    // A replica that was starved meanwhile has lost its shards, and may have got others back.
+    replicas.await_sharing(&[0, 1]);
+    let holder = replicas.holder_of(&namespace);
+    let (paused, api) = (&replicas.servers[holder], replicas.api(1 - holder));
 
     let release = rest.hold_creates(Point::AfterTheWork);
     let (resource, run) = (at("httpresources/held"), at("runs/r"));
@@ -247,16 +251,16 @@ fn a_replica_paused_in_a_create_and_in_a_step_wakes_to_hand_in_the_id_and_does_n
         .expect(201);
     api.put(&resource, &thing(&rest, "held")).expect(201);
     until("both calls arrive", || rest.count("POST") == 3);
-    replicas.servers[1].signal(Signal::STOP);
+    paused.signal(Signal::STOP);
     release();
     let phase = || api.get(&run).expect(200)["status"]["phase"].take();
     failure(api, &resource, "CreateInDoubt");
     until("the Run asks", || phase() == "NeedsAnswer");
 
-    replicas.servers[1].signal(Signal::CONT);
+    paused.signal(Signal::CONT);
     ready(api, &resource);
     until("the step's outcome is refused", || {
-        replicas.servers[1].log().contains("has not moved on")
+        paused.log().contains("has not moved on")
     });
     assert_eq!((phase(), rest.count("POST")), (json!("NeedsAnswer"), 3));
     replicas.await_sharing(&[0, 1]);

@@ -218,7 +218,7 @@ async fn change(
         return Err(Failure::new("NotGranted", "a plan may only look"));
     }
     scope.begin_change();
-    let outcome = request.await;
+    let outcome = scope.duty().confirming(request).await?;
     if outcome.as_ref().is_err_and(|error| !error.leaves_doubt()) {
         scope.retract_change();
     }

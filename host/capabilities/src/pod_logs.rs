@@ -105,9 +105,15 @@ impl PodLogs {
             owner,
             mark: progress.mark,
         };
+        let duty = scope.duty().clone();
         tokio::spawn(async move {
-            let finished = copier.follow().await;
+            let finished = duty.confirming(copier.follow()).await;
             let mut objects = copier.logs.objects.lock();
+            // Another replica goes on with it, so the marks are out of date.
+            let finished = finished.unwrap_or_else(|_| {
+                objects.remove(&uid);
+                None
+            });
             let known = objects.get_mut(&uid);
             if let Some(progress) = known.and_then(|it| it.pods.get_mut(&copier.output.pod)) {
                 (progress.mark, progress.is_copying) = (copier.mark, false);

@@ -112,6 +112,11 @@ impl Scope {
         Ok(self.engine.egress(self.namespace())?)
     }
 
+    /// This replica's right to act for the object.
+    pub fn duty(&self) -> &Duty {
+        &self.duty
+    }
+
     pub fn plugin(&self) -> &str {
         &self.plugin
     }

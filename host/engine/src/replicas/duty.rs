@@ -1,6 +1,9 @@
 //! The right to do the background work of a shard, and the checks that keep a replica that has lost it harmless.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -53,6 +56,10 @@ impl Tenure {
 
     pub fn is_ending(&self) -> bool {
         self.load.lock().is_ending
+    }
+
+    fn is_safe(&self) -> bool {
+        Instant::now() < *self.safe_until.borrow() && !self.lost.is_cancelled()
     }
 
     pub fn lose(&self) {
@@ -120,6 +127,21 @@ impl Duty {
             () = tenure.lost.cancelled() => {}
         }
         self.fence().map(drop)
+    }
+
+    /// For work that waits before or between its outside calls: each of its steps is confirmed.
+    pub async fn confirming<F: Future>(&self, work: F) -> Result<F::Output, Error> {
+        let mut work = pin!(work);
+        loop {
+            self.confirm().await?;
+            let steps = poll_fn(|task| match &self.0 {
+                Some(tenure) if !tenure.is_safe() => Poll::Ready(None),
+                _ => work.as_mut().poll(task).map(Some),
+            });
+            if let Some(output) = steps.await {
+                return Ok(output);
+            }
+        }
     }
 
     pub(crate) fn fence(&self) -> Result<Option<Guard>, Error> {

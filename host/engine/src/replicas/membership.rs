@@ -90,11 +90,14 @@ impl Engine {
         }
     }
 
-    /// After all work has ended: frees this replica's Leases, so that the others need not wait for them.
+    /// Lets the work in flight end, and frees this replica's Leases, so that the others need not wait for them.
     pub async fn leave_replicas(self: &Arc<Self>) {
         let Some(replicas) = &self.replicas else {
             return;
         };
+        let tenures = replicas.state.read().tenures.clone();
+        let duties = Vec::from_iter(tenures.into_iter().flatten().map(super::Duty::of));
+        futures::future::join_all(duties.iter().map(super::Duty::wind_down)).await;
         replicas.keeper.lock().take();
         _ = replicas.has_left.set(());
         self.heed_leases();
