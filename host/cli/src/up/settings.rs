@@ -5,6 +5,7 @@ use std::path::Path;
 
 use clap::parser::ValueSource;
 use clap::{ArgAction, Args, Command, CommandFactory};
+use setpoint_model::Digest;
 
 use crate::data_dir::{read_optional, write_private};
 use crate::serve::Flags;
@@ -53,6 +54,15 @@ impl Setting {
         self.source == ValueSource::CommandLine
     }
 
+    /// Enough to compare it by. A secret is not written down.
+    fn recorded(&self) -> Vec<String> {
+        let note = |value: &String| match self.is_secret {
+            true => Digest::of(value.as_bytes()).hex(),
+            false => value.clone(),
+        };
+        self.values.iter().map(note).collect()
+    }
+
     pub fn arguments(&self) -> Vec<String> {
         match self.is_switch {
             true => vec![format!("--{}", self.flag)],
@@ -69,7 +79,7 @@ impl Setting {
 pub fn record_settings(data_dir: &Path) -> Result<(), Error> {
     let all = Setting::all()
         .into_iter()
-        .map(|setting| (setting.flag, setting.values));
+        .map(|setting| (setting.flag.clone(), setting.recorded()));
     let text = serde_json::json!(all.collect::<BTreeMap<_, _>>()).to_string();
     let file = data_dir.join(FILE);
     if read_optional(&file)?.as_deref() == Some(text.as_bytes()) {
@@ -85,7 +95,7 @@ pub fn check_against_running(data_dir: &Path) -> Result<(), Error> {
     let mut differences = Vec::new();
     for setting in Setting::all() {
         let (flag, theirs) = (&setting.flag, running.get(&setting.flag));
-        if setting.source != ValueSource::DefaultValue && theirs != Some(&setting.values) {
+        if setting.source != ValueSource::DefaultValue && theirs != Some(&setting.recorded()) {
             differences.push(match theirs {
                 None => format!("no --{flag}"),
                 Some(_) if setting.is_secret => format!("another --{flag}"),
