@@ -80,6 +80,18 @@ pub async fn copy_database(
     Ok(Revision(head))
 }
 
+/// The same for SQLite to a new file, which it does by itself and with less work.
+pub async fn copy_sqlite(from: &str, to: &Path) -> Result<(), Error> {
+    let (mut source, to) = (
+        Location::parse(from)?.connect().await?,
+        to.to_string_lossy(),
+    );
+    source
+        .execute(Statement::new("VACUUM INTO $1").with(&*to))
+        .await?;
+    source.close().await
+}
+
 /// One of a shared store's files, without opening the store.
 pub async fn read_file(from: &str, name: &str) -> Result<Vec<u8>, Error> {
     let mut source = Location::parse(from)?.connect().await?;

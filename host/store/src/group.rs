@@ -129,7 +129,7 @@ impl<'t> Group<'t> {
         } = transaction;
         if !guards
             .iter()
-            .all(|guard| self.holds(cache, guard, &mutations))
+            .all(|guard| self.holds(cache, guard, mutations))
             || !mutations.iter().enumerate().all(|(index, mutation)| {
                 self.is_at(cache, &mutation.key, mutation.replaces)
                     || mutations[..index]

@@ -24,7 +24,7 @@ mod wal;
 pub use {
     blobs::Blobs,
     compaction::Retention,
-    copy::{copy_database, export_blobs, read_file},
+    copy::{copy_database, copy_sqlite, export_blobs, read_file},
     database::{begin_epoch, database_file},
     entry::{Change, Entry, Flags, HISTORY_LENGTH},
     error::Error,

@@ -54,12 +54,16 @@ impl Backup {
         }
         let scratch = scratch_in(folder_of(file))?;
         let copy = scratch.path().join(DATABASE);
-        setpoint_store::copy_database(&location, &copy.to_string_lossy(), [])
-            .await
-            .map_err(Error::cannot(format!(
-                "copy the store to {}",
-                copy.display()
-            )))?;
+        let copied = match places.database {
+            Some(_) => setpoint_store::copy_sqlite(&location, &copy).await,
+            None => setpoint_store::copy_database(&location, &copy.to_string_lossy(), [])
+                .await
+                .map(drop),
+        };
+        copied.map_err(Error::cannot(format!(
+            "copy the store to {}",
+            copy.display()
+        )))?;
         let mut blobs = data_dir.join(BLOBS);
         if places.database.is_none() {
             blobs = scratch.path().join(BLOBS);
