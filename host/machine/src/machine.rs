@@ -37,6 +37,8 @@ pub struct Machine {
     pub job_slots: JobSlots,
     /// Fetches and pulls run outside every cgroup. They queue apart from jobs, which take far longer.
     pub fetch_slots: JobSlots,
+    /// Apart again, so that a stalled registry holds up no fetch.
+    pub push_slots: JobSlots,
     pub confinements: crate::bounds::Confinements,
     pub names: crate::names::Names,
     pub launcher: Launcher,
@@ -93,6 +95,7 @@ impl Machine {
             routes: Routes::new(gateway, &settings, addresses.https.port()),
             job_slots: JobSlots::default(),
             fetch_slots: JobSlots::default(),
+            push_slots: JobSlots::default(),
             confinements: Default::default(),
             names: Default::default(),
             launcher,

@@ -23,7 +23,7 @@ fn a_repository_becomes_a_pod_that_is_repaired_and_moves_lose_no_request() {
     let spec = json!({
         "source": placed.repository(),
         "build": {"command": "echo built >made"},
-        "start": {"command": "echo \"started as $(busybox cat made)\"; exec busybox httpd -f -p $PORT"},
+        "start": {"command": "echo \"started as $(busybox cat made) on $(busybox hostname)\"; exec busybox httpd -f -p $PORT"},
         "healthCheck": {"path": "/made"},
         "env": {
             "GREETING": "$(PORT)",
@@ -68,6 +68,11 @@ fn a_repository_becomes_a_pod_that_is_repaired_and_moves_lose_no_request() {
     drift_is_repaired(&placed, &site);
 
     // The pod's lines are neither lost nor repeated, and the gateway serves meanwhile.
+    until("the last pod's start is in the log", || {
+        let (log, pods) = (placed.path("services/shop/logs"), placed.pods("shop"));
+        let line = |pod| format!("started as built on {}", name_of(pod));
+        matches!(&pods[..], [pod] if placed.server.api.get(&log).text.contains(&line(pod)))
+    });
     let before = starts(&placed, 3);
     placed.server.stop(rustix::process::Signal::KILL);
     site.text("/id");

@@ -1,14 +1,20 @@
 //! Keeps a server on another machine in its routes, from when it is healthy until it is not.
 
+use std::time::Duration;
+
 use setpoint_gateway::{Away, Upstream};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
+use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::probe::{self, Health};
 use super::process::{DRAIN, HURRIED_DRAIN, within};
 use crate::machine::Unit;
 use crate::protocol::{EndpointSpec, Phase};
+
+/// After this long without an answer, the address must be confirmed: it may have passed to another tenant.
+const FIRST_ANSWER: Duration = Duration::from_secs(10);
 
 /// To be called on the host's network.
 pub async fn run(unit: Unit, spec: EndpointSpec) {
@@ -39,20 +45,26 @@ async fn observe(unit: &Unit, spec: EndpointSpec, upstream: &Upstream) -> String
     let _probing = AbortOnDropHandle::new(tokio::spawn(probing));
     let refused = format!("nothing listens on $PORT, which is {}", spec.address.port());
     unit.set(Phase::Working, &refused);
-    while let Some(health) = changes.recv().await {
-        let cause = match health {
-            Health::Healthy => {
+    let (deadline, mut cause) = (Instant::now() + FIRST_ANSWER, refused.clone());
+    loop {
+        let health = match upstream.is_healthy() {
+            true => changes.recv().await,
+            false => timeout_at(deadline, changes.recv()).await.ok().flatten(),
+        };
+        cause = match health {
+            Some(Health::Healthy) => {
                 upstream.set_healthy(true);
                 unit.set(Phase::Ready, "healthy");
                 continue;
             }
-            Health::NotListening => refused.clone(),
-            Health::Failing(cause) => cause,
+            Some(Health::NotListening) => refused.clone(),
+            Some(Health::Failing(cause)) => cause,
+            None if upstream.is_healthy() => std::future::pending().await,
+            None => return cause,
         };
         if upstream.is_healthy() {
             return cause;
         }
-        unit.set(Phase::Working, cause);
+        unit.set(Phase::Working, &cause);
     }
-    std::future::pending().await
 }

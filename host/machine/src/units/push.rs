@@ -14,7 +14,7 @@ const PUSH_TIME: Duration = Duration::from_secs(30 * 60);
 pub async fn run(unit: Unit, spec: PushSpec, tree: Arc<Tree>) {
     let machine = &unit.machine;
     let pushing = async {
-        let _turn = machine.fetch_slots.take(&unit.key.ns).await;
+        let _turn = machine.push_slots.take(&unit.key.ns).await;
         let space = machine.launcher.space.watch(&unit.key.ns, Vec::new(), None);
         let push = tokio::time::timeout(PUSH_TIME, image::push(machine, &tree, &spec, &space));
         tokio::select! {

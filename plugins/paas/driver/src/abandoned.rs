@@ -4,7 +4,7 @@ use paas_kinds::{BuildStatus, CANCEL};
 use setpoint_sdk::machine::{Kind, Phase};
 use setpoint_sdk::prelude::*;
 
-use crate::unit::{Step, Survey};
+use crate::unit::{Step, Survey, push_name};
 
 pub fn is_abandoned(object: &Object) -> bool {
     object.metadata.annotations.contains_key(CANCEL)
@@ -24,5 +24,8 @@ pub fn survey(object: &Object) -> Result<Survey, Failure> {
             survey.steps.push(Step::Remove(kind));
         }
     }
+    let push = machine::get(Kind::Job, &push_name(&object.metadata.name))?;
+    let is_pushing = push.is_some_and(|it| it.phase == Phase::Working);
+    survey.steps.extend(is_pushing.then_some(Step::StopPush));
     Ok(survey)
 }

@@ -70,7 +70,7 @@ impl Driver for Paas {
             return scaler::observe(request);
         }
         if let Some(place) = Place::of(object) {
-            return cluster::observe(&place, object);
+            return cluster::observe(&place, request);
         }
         if bounds::is_one(object) {
             return bounds::observe(object);
@@ -106,7 +106,7 @@ impl Driver for Paas {
     fn apply(request: &Drive, _: &Observation<bool>) -> Result<Option<String>, Failure> {
         bounds::confine()?;
         if let Some(place) = Place::of(&request.object) {
-            return cluster::apply(&place, &request.object).map(|()| None);
+            return cluster::apply(&place, request).map(|()| None);
         }
         if bounds::is_one(&request.object) {
             return Ok(None);

@@ -12,13 +12,13 @@ pub struct Survey {
     pub steps: Vec<Step>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a pass has only a few")]
 pub enum Step {
     Put(String, Spec),
     Remove(Kind),
     Note(String),
     /// Pushes the checkout, as a job beside the one that built it.
     Push(String, Spec),
+    StopPush,
     Apply(Desired),
     Delete(Collection, String),
 }
@@ -30,6 +30,7 @@ impl Step {
             Self::Remove(kind) => machine::remove(*kind, name),
             Self::Note(line) => machine::note(name, line),
             Self::Push(tag, spec) => machine::put(&push_name(name), tag, spec),
+            Self::StopPush => machine::remove(Kind::Job, &push_name(name)),
             Self::Apply(desired) => kubernetes::apply(desired),
             Self::Delete(among, name) => kubernetes::delete(among, name),
         }

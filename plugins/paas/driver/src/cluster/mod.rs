@@ -17,11 +17,13 @@ use crate::unit::{Step, Survey};
 
 /// For a step that the cluster has not reported yet, or that became due since `apply`.
 const AGAIN_MS: u64 = 250;
+/// The cluster says nothing when a pod that it has not started runs out of time.
+const UNSTARTED_MS: u64 = 5_000;
 
-fn survey(place: &Place, object: &Object) -> Result<Survey, Failure> {
+fn survey(place: &Place, Drive { object, now, .. }: &Drive) -> Result<Survey, Failure> {
     match object.kind.as_str() {
         "Instance" => instance::survey(place, object),
-        "Task" => task::survey(place, object),
+        "Task" => task::survey(place, object, *now),
         "Disk" => disk::survey(place, object),
         _ => tenancy::survey(place, object),
     }
@@ -37,12 +39,13 @@ fn removal(place: &Place, object: &Object) -> Result<Option<Vec<Step>>, Failure>
         "Instance" => pod::removal(place, object, place::DEPLOYMENT),
         "Task" => pod::removal(place, object, place::POD),
         "Disk" => place.removal(place::CLAIM, &disk::claim_name(&object.metadata.name)),
-        _ => tenancy::removal(place),
+        _ => tenancy::removal(place, object),
     }
 }
 
 /// What is seen is whether there are steps to take.
-pub fn observe(place: &Place, object: &Object) -> Result<Observation<bool>, Failure> {
+pub fn observe(place: &Place, request: &Drive) -> Result<Observation<bool>, Failure> {
+    let object = &request.object;
     if object.metadata.deletion_timestamp.is_some() {
         let exists = removal(place, object)?.is_some();
         return Ok(Observation {
@@ -50,18 +53,22 @@ pub fn observe(place: &Place, object: &Object) -> Result<Observation<bool>, Fail
             ..Observation::new(Identity::Local, exists, false)
         });
     }
-    let survey = survey(place, object)?;
+    let survey = survey(place, request)?;
+    let is_unstarted =
+        object.kind == "Task" && survey.conditions.iter().any(|it| it.reason == "Starting");
     let is_due = !survey.steps.is_empty();
     Ok(Observation {
         status: survey.status,
         conditions: survey.conditions,
-        poll_after_ms: is_due.then_some(AGAIN_MS),
+        poll_after_ms: is_due
+            .then_some(AGAIN_MS)
+            .or(is_unstarted.then_some(UNSTARTED_MS)),
         ..Observation::new(Identity::Local, true, is_due)
     })
 }
 
-pub fn apply(place: &Place, object: &Object) -> Result<(), Failure> {
-    take(survey(place, object)?.steps, object)
+pub fn apply(place: &Place, request: &Drive) -> Result<(), Failure> {
+    take(survey(place, request)?.steps, &request.object)
 }
 
 pub fn delete(place: &Place, object: &Object) -> Result<(), Failure> {

@@ -3,13 +3,13 @@
 use paas_kinds::{TaskSpec, TaskStatus};
 use setpoint_sdk::prelude::*;
 
-use super::place::{POD, Place};
+use super::place::{POD, Place, is_going};
 use super::pod::{self, Pod, container};
 use super::tenancy;
 use crate::task::failed;
 use crate::unit::{Step, Survey};
 
-pub fn survey(place: &Place, object: &Object) -> Result<Survey, Failure> {
+pub fn survey(place: &Place, object: &Object, now: Instant) -> Result<Survey, Failure> {
     let (spec, earlier): (TaskSpec, TaskStatus) = (object.spec.parse()?, object.status.parse()?);
     let Some(pod) = place.get(POD, &pod::name(object))? else {
         if earlier.placed {
@@ -31,7 +31,12 @@ pub fn survey(place: &Place, object: &Object) -> Result<Survey, Failure> {
     };
     // The pod is deleted once its end is known, and its log with it.
     let is_logged = pod::copy_log(place, &pod, object, &spec.deploy)?;
+    let created = millis(&pod["metadata"]["creationTimestamp"]).unwrap_or(now);
     let ready = match pod["status"]["phase"].as_str() {
+        // A command that is told to stop may well exit with 0.
+        Some("Succeeded") if is_logged && is_going(&pod) => {
+            return Ok(failed(status, "Failed", "the cluster stopped it"));
+        }
         Some("Succeeded") if is_logged && !is_late => {
             Condition::ready(true, "Succeeded", "finished")
         }
@@ -45,6 +50,11 @@ pub fn survey(place: &Place, object: &Object) -> Result<Survey, Failure> {
             return Ok(failed(status, &reason, &message));
         }
         _ if status.started_at.is_some() => Condition::ready(false, "Running", "running"),
+        _ if now > created + 1000 * u64::from(spec.timeout_seconds) => {
+            let (limit, why) = (spec.timeout_seconds, pod::describe_wait(&pod));
+            let message = format!("timed out after {limit} s without starting: {why}");
+            return Ok(failed(status, "Failed", &message));
+        }
         _ => Condition::ready(false, "Starting", pod::describe_wait(&pod)),
     };
     Ok(Survey::new(status, ready))

@@ -55,9 +55,20 @@ impl Bounds {
     }
 }
 
-/// A Cluster that does not have the namespace's Quota and NetworkPolicies as they are now.
+/// Whether an object of one of these kinds is placed on the cluster.
+fn has_any(cluster: &str, kinds: &[&str]) -> Result<bool, Failure> {
+    for kind in kinds {
+        let (_, all) = objects::all(API_VERSION, kind)?;
+        if all.iter().any(|it| cluster_of(it) == Some(cluster)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// A Cluster that runs something of the namespace, and does not have the namespace's Quota and NetworkPolicies as they are now.
 pub fn lagging() -> Result<Option<String>, Failure> {
-    let mut all = present(TENANCY)?;
+    let (_, mut all) = objects::all(API_VERSION, TENANCY)?;
     // Nothing has started on one that has had none.
     all.retain(|it| {
         it.status["bounds"]
@@ -68,7 +79,12 @@ pub fn lagging() -> Result<Option<String>, Failure> {
         return Ok(None);
     }
     let bounds = Bounds::read()?;
-    Ok((all.into_iter().find(|it| !bounds.hold_in(it))).map(|it| it.metadata.name))
+    for tenancy in all.into_iter().filter(|it| !bounds.hold_in(it)) {
+        if has_any(&tenancy.metadata.name, &["Instance", "Task"])? {
+            return Ok(Some(tenancy.metadata.name));
+        }
+    }
+    Ok(None)
 }
 
 fn find(place: &Place) -> Result<Option<Object>, Failure> {
@@ -192,12 +208,10 @@ fn names(place: &Place) -> Result<Vec<(String, Value)>, Failure> {
 }
 
 /// Deleting the namespace deletes all that is in it, so it waits for the objects that those stand for.
-pub fn removal(place: &Place) -> Result<Option<Vec<Step>>, Failure> {
-    for kind in ["Instance", "Task", "Disk"] {
-        let (_, all) = objects::all(API_VERSION, kind)?;
-        if all.iter().any(|it| cluster_of(it) == Some(&place.cluster)) {
-            return Ok(Some(Vec::new()));
-        }
+/// Meanwhile its rules are kept up.
+pub fn removal(place: &Place, object: &Object) -> Result<Option<Vec<Step>>, Failure> {
+    if has_any(&place.cluster, &["Instance", "Task", "Disk"])? {
+        return Ok(Some(survey(place, object)?.steps));
     }
     place.removal(NAMESPACE, &place.namespace)
 }
