@@ -1,6 +1,6 @@
 //! One read and one write through MCP and GraphQL, over the same through REST.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use crate::objects::{self, Template, WIDGETS};
 use crate::report::{PER_SECOND, Report, Side};
 use crate::run::Run;
 use crate::setpoint::Setpoint;
-use crate::timing::call_time;
+use crate::timing::{Samples, in_time, millis};
 
 const FIELDS: &str = "metadata { name resourceVersion labels } spec { image replicas tier ports { name port } env notes }";
 
@@ -76,7 +76,7 @@ pub async fn measure(run: &Run, report: &mut Report) -> Result {
     let (api, widget) = (&server.api, objects::widget()?);
     objects::install_widgets(api).await?;
     let (mut load, mut connection) = (Load::connect(api).await?, api.connect().await?);
-    let (stored, one_by_one, at_once) = run.size((1000, 1000, 5000), (10, 10, 70));
+    let (stored, one_by_one, at_once) = run.size((1000, 3000, 5000), (10, 10, 70));
     load.create(WIDGETS, &Template::new(&widget), 0..stored)
         .await?;
 
@@ -96,17 +96,23 @@ pub async fn measure(run: &Run, report: &mut Report) -> Result {
     let mut unused = stored;
     for (what, calls) in [("Read", reads), ("Write", writes)] {
         let is_read = what == "Read";
-        let (mut times, mut rates) = ([f64::MAX; 3], [0f64; 3]);
+        let object = |number| if is_read { number % stored } else { number };
+        // Call by call, since a short call takes three times as long while client and server are on different cores.
+        let mut samples: [Samples; 3] = Default::default();
+        for _ in 0..one_by_one {
+            for (call, samples) in calls.iter().zip(&mut samples) {
+                unused += 1;
+                let started = Instant::now();
+                in_time("a call", call.make(&mut connection, object(unused))).await?;
+                samples.push(started.elapsed());
+            }
+        }
+        let times = samples.map(|mut all| millis(all.median()) * 1e3);
+        let mut rates = [0f64; 3];
         // The doors take turns, so that none always has the smaller store or the quieter moment.
         for round in 0..run.size(3, 1) {
             for door in (0..3).map(|place| (place + round) % 3) {
                 let call = &calls[door];
-                let object = |number| if is_read { number % stored } else { number };
-                let next = async || {
-                    unused += 1;
-                    call.make(&mut connection, object(unused)).await
-                };
-                times[door] = times[door].min(call_time(one_by_one, next).await?);
                 let numbers = unused + 1..unused + 1 + at_once * if is_read { 10 } else { 1 };
                 unused = numbers.end;
                 let each = async |connection: &mut Connection, number| {
